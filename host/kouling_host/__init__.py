@@ -1,0 +1,1 @@
+"""The workstation side: corpora, clustering, training, adaptation, export and evaluation."""
