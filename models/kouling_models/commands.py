@@ -47,3 +47,7 @@ class CommandSet:
             for command in fields["commands"]
         )
         return cls(**{**fields, "commands": commands})
+
+
+def is_stop_word(text: str) -> bool:
+    return text_key(text) in {"停止", "停", "煞車", "煞车", "刹车", "剎車", "stop"}

@@ -1,0 +1,46 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kouling_host.corpus.layout import Layout
+from kouling_models.text_file import DEFAULT_ENCODING
+
+__all__ = [
+    "DEFAULT_ENCODING",
+    "CommandsOption",
+    "CorporaArgument",
+    "CorpusArgument",
+    "EncodingOption",
+    "JsonOption",
+    "Layout",
+    "LayoutOption",
+]
+
+CorpusArgument = Annotated[
+    Path, typer.Argument(metavar="CORPUS", help="A manifest, or a folder of recordings.")
+]
+CorporaArgument = Annotated[
+    list[Path], typer.Argument(metavar="CORPUS...", help="Manifests, or folders of recordings.")
+]
+EncodingOption = Annotated[
+    str,
+    typer.Option(
+        "--encoding",
+        metavar="NAME",
+        help="Encoding of manifests, transcripts and command lists, such as cp950 (Big5), "
+        "gb18030 (GBK) or utf-16.",
+    ),
+]
+LayoutOption = Annotated[
+    Layout, typer.Option("--layout", help="How a folder of recordings is laid out.")
+]
+CommandsOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--commands", metavar="FILE", help="The commands: a .txt file with one a line, or .toml."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
