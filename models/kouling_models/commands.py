@@ -1,14 +1,20 @@
 """Command sets: what the robot listens for."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
+from kouling_models.spelling import plain, same_words, text_key
+
+__all__ = ["DEFAULT_SENSITIVITY", "Command", "CommandSet", "is_stop_word", "text_key"]
+
 DEFAULT_SENSITIVITY = 0.5
+_STOP_KEYS = {"停止", "停", "煞车", "刹车", "stop"}
 
 
-def text_key(text: str) -> str:
-    """The form in which two spellings of one phrase are equal."""
-    return " ".join(text.casefold().split())
+def is_stop_word(text: str) -> bool:
+    """Whether `text` is a stop command unless flagged otherwise."""
+    return text_key(text) in _STOP_KEYS
 
 
 @dataclass(frozen=True)
@@ -31,11 +37,26 @@ class CommandSet:
 
     def find(self, text: str) -> Command | None:
         """The command that `text` spells, by its own text or an alias."""
-        key = text_key(text)
-        for command in self.commands:
-            if key in map(text_key, (command.text, *command.aliases)):
-                return command
-        return None
+        if exact := self._by_spelling.get(plain(text)):
+            return exact
+        alike = self._by_key.get(text_key(text), [])
+        found = {command for spelling, command in alike if same_words(spelling, text)}
+        return found.pop() if len(found) == 1 else None
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, Command]:
+        return {
+            plain(spelling): command
+            for command in self.commands
+            for spelling in (command.text, *command.aliases)
+        }
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[tuple[str, Command]]]:
+        index: dict[str, list[tuple[str, Command]]] = {}
+        for spelling, command in self._by_spelling.items():
+            index.setdefault(text_key(spelling), []).append((spelling, command))
+        return index
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -47,7 +68,3 @@ class CommandSet:
             for command in fields["commands"]
         )
         return cls(**{**fields, "commands": commands})
-
-
-def is_stop_word(text: str) -> bool:
-    return text_key(text) in {"停止", "停", "煞車", "煞车", "刹车", "剎車", "stop"}

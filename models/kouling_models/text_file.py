@@ -1,18 +1,23 @@
 """Reading a text file that a user saved."""
 
+import re
 from pathlib import Path
 
 from kouling_models.errors import KoulingError
 
 DEFAULT_ENCODING = "utf-8"
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\x1a]")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 _ENCODING_ADVICE = (
-    "name its encoding with --encoding: cp950 for Big5, gb18030 for GBK, "
-    "or utf-16 for what Excel and Notepad call Unicode"
+    "save it as UTF-8, or name its encoding with --encoding: cp950 for Big5, gb18030 for GBK, "
+    "utf-16 for what Excel and Notepad call Unicode"
 )
 
 
 def read_text(path: Path, encoding: str, max_bytes: int) -> str:
     """The file's text, without a byte-order mark and with every line ending in a line feed."""
+    if path.suffix.lower() in _WORKBOOK_SUFFIXES:
+        raise KoulingError(f'{path} is a workbook; save the sheet as "CSV UTF-8"')
     try:
         with path.open("rb") as stream:
             data = stream.read(max_bytes + 1)
@@ -29,3 +34,8 @@ def read_text(path: Path, encoding: str, max_bytes: int) -> str:
     if "\0" in text:
         raise KoulingError(f"{path} is not {encoding} text; {_ENCODING_ADVICE}")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def tidy(text: str) -> str:
+    """`text` with plain single spaces, and none of the invisible marks that pasting leaves."""
+    return " ".join(_INVISIBLE.sub("", text).split())
