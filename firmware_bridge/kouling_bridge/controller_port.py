@@ -1,0 +1,57 @@
+"""A controller on a serial port, for `monitor` and for simulated robots."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Self
+
+from kouling_bridge.commands import ANY_LIST, CommandLike, fingerprint
+from kouling_bridge.controller import Controller, ControllerEvent
+from kouling_bridge.errors import LinkError
+from kouling_bridge.frames import WATCHDOG
+from kouling_bridge.ports import DEFAULT_BAUD, REOPEN_WAIT, Port, SerialPort
+from kouling_bridge.virtual_port import open_virtual_port
+
+
+class ControllerPort:
+    """With no `port` it makes a virtual one; with no `commands` it accepts any list."""
+
+    def __init__(
+        self,
+        port: str | None = None,
+        commands: Sequence[CommandLike] | None = None,
+        baud: int | None = None,
+        watchdog: float = WATCHDOG,
+    ) -> None:
+        expected = ANY_LIST if commands is None else fingerprint(commands)
+        self._controller = Controller(expected, watchdog)
+        self._baud = DEFAULT_BAUD if baud is None else baud
+        opened = open_virtual_port() if port is None else SerialPort(port, self._baud)
+        self._port: Port | None = opened
+        self.name = opened.name
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def poll(self) -> list[ControllerEvent]:
+        """Answer the robot, and return what it said. Waits briefly, so call it in a loop."""
+        if self._port is None:
+            time.sleep(REOPEN_WAIT)
+            with suppress(LinkError):
+                self._port = SerialPort(self.name, self._baud)
+            return []
+        try:
+            received = self._port.read()
+            self._port.write(self._controller.receive(received, time.monotonic()))
+        except LinkError as error:
+            self._controller.disconnect(str(error))
+            self.close()
+        return self._controller.take_events()
+
+    def close(self) -> None:
+        if self._port:
+            self._port.close()
+            self._port = None

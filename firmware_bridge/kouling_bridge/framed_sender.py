@@ -1,0 +1,222 @@
+"""The robot's end of the protocol: handshake, retry and heartbeat. No I/O and no clock."""
+
+import math
+import random
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kouling_bridge.accuracy import AccuracyReport
+from kouling_bridge.commands import CommandLike, fingerprint
+from kouling_bridge.frames import (
+    SEQUENCES,
+    VERSION,
+    Frame,
+    FrameReader,
+    Message,
+    hex_word,
+    parse_hex_word,
+)
+from kouling_bridge.report_frames import ReportWriter
+from kouling_bridge.sender import LinkState, Order, Sender, Timing
+
+MAX_WAITING_REPORTS = 32  # on a slow link the oldest give way, as each holds all counts so far
+PING: Message = ("PING",)
+
+
+@dataclass(frozen=True)
+class _Unanswered:
+    number: int
+    message: Message
+    order: Order | None
+
+
+class FramedSender(Sender):
+    """Keeps one frame on the wire at a time, except that a stop never waits for another kind."""
+
+    def __init__(
+        self,
+        commands: Sequence[CommandLike],
+        timing: Timing,
+        now: float,
+        nonces: random.Random | None = None,
+    ) -> None:
+        super().__init__(commands, timing, now)
+        self._fingerprint = fingerprint(commands)
+        self._nonces = nonces or random.SystemRandom()
+        self._reader = FrameReader()
+        self._status: str | None = None
+        self._latest_report: AccuracyReport | None = None
+        self._last_answer = now
+        self._forget_session()
+
+    def _forget_session(self) -> None:
+        self._nonce = self._nonces.getrandbits(32)
+        self._session = 0
+        self._number = 0
+        self._last_write = -math.inf
+        self._unanswered: _Unanswered | None = None
+        self._overtaken: _Unanswered | None = None  # its answer may yet come, before the stop's
+        self._may_be_moving = False  # the watchdog or the next handshake stops the motors
+        self._status_sent: str | None = None
+        self._writer = ReportWriter()
+        self._report_messages: deque[Message] = deque()
+        self._reports: deque[AccuracyReport] = deque(maxlen=MAX_WAITING_REPORTS)
+
+    def keep_alive(self, now: float) -> None:
+        super().keep_alive(now)
+        if self.state is LinkState.PAUSED:
+            self.state = LinkState.CONNECTING
+
+    def set_status(self, word: str) -> None:
+        self._status = word
+
+    def report(self, report: AccuracyReport) -> None:
+        self._latest_report = report
+        self._reports.append(report)
+
+    @property
+    def idle(self) -> bool:
+        return self.state is not LinkState.READY or not (
+            self._orders
+            or self._reports
+            or self._report_messages
+            or self._status != self._status_sent
+            or (self._unanswered and self._unanswered.message != PING)
+        )
+
+    def receive(self, data: bytes, now: float) -> None:
+        for frame in self._reader.feed(data):
+            if self.state is LinkState.READY and frame.token == self._session:
+                if frame.kind == "ACK":
+                    self._on_ack(frame.number, now)
+                elif frame.kind == "WHO":
+                    self._lose_controller("the controller was reset or missed the heartbeat", now)
+            elif self._is_greeting and frame.token == self._nonce:
+                if frame.kind == "READY":
+                    self._on_ready(frame, now)
+                elif frame.kind == "REFUSE":
+                    self._on_refusal(frame)
+
+    @property
+    def _is_greeting(self) -> bool:
+        return self.state in (LinkState.CONNECTING, LinkState.REFUSED)
+
+    def _on_ready(self, frame: Frame, now: float) -> None:
+        session = parse_hex_word(frame.fields[0]) if frame.fields else None
+        if frame.number != VERSION:
+            self._on_refusal(frame)
+        elif session is not None:
+            self.state = LinkState.READY
+            self._session = session
+            self._last_answer = now
+            self._reports.clear()
+            if self._latest_report:
+                self._reports.append(self._latest_report)
+            self._notify("connected", "the controller answered")
+
+    def _on_refusal(self, frame: Frame) -> None:
+        if frame.number != VERSION:
+            self.refusal = (
+                f"the controller speaks protocol version {frame.number}, not {VERSION}; "
+                "rebuild its firmware with this release's Arduino library"
+            )
+        else:
+            theirs = parse_hex_word(frame.fields[0]) if frame.fields else None
+            self.refusal = (
+                f"the controller was built for another command list ({hex_word(theirs or 0)}, "
+                f"not {hex_word(self._fingerprint)}); write the header with "
+                "`kouling-host export --header` and upload the sketch again"
+            )
+        if self.state is not LinkState.REFUSED:
+            self._notify("refused", self.refusal)
+        self.state = LinkState.REFUSED
+
+    def _on_ack(self, number: int, now: float) -> None:
+        if self._overtaken and number == self._overtaken.number:
+            self.acknowledged += 1
+            self._overtaken = None
+        elif self._unanswered and number == self._unanswered.number:
+            self.acknowledged += self._unanswered.order is not None
+            self._give_up_on(self._overtaken)
+            self._unanswered = self._overtaken = None
+            self._last_answer = now
+
+    def _transmit(self, now: float) -> bytes:
+        if self.state is LinkState.READY and now - self._last_answer > self.timing.give_up:
+            self._lose_controller("the controller stopped answering", now)
+        if self.state is LinkState.READY:
+            return self._transmit_in_session(now)
+        if self._is_greeting and now - self._last_write >= 2 * self.timing.retry:
+            self._last_write = now
+            return Frame("HELLO", self._nonce, VERSION, (hex_word(self._fingerprint),)).encode()
+        return b""
+
+    def _transmit_in_session(self, now: float) -> bytes:
+        self._make_way(now)
+        if self._unanswered is None:
+            self._unanswered = self._next_frame(now)
+        elif now - self._last_write < self.timing.retry:
+            return b""
+        if self._unanswered is None:
+            return b""
+        self._last_write = now
+        message = self._unanswered.message
+        return Frame(message[0], self._session, self._unanswered.number, message[1:]).encode()
+
+    def _make_way(self, now: float) -> None:
+        """Stop repeating a frame that has gone stale, or that holds up a stop."""
+        current = self._unanswered
+        if current is None or (current.order and current.order.stop):
+            return
+        if self._orders and self._orders[0].stop:
+            if current.order:
+                self._overtaken = current
+            elif current.message[0] == "STATUS":
+                self._status_sent = None
+            elif current.message != PING:
+                self._report_messages.appendleft(current.message)
+            self._unanswered = None
+        elif current.order and self._is_stale(current.order, now):
+            if now - self._last_write >= self.timing.retry:
+                self._give_up_on(current)
+                self._unanswered = None
+
+    def _next_frame(self, now: float) -> _Unanswered | None:
+        order = self._orders.popleft() if self._orders else None
+        message: Message
+        if order:
+            message = ("CMD", str(order.id))
+            self._may_be_moving = not order.stop
+        elif self._is_stalled(now):
+            return None
+        elif self._status is not None and self._status != self._status_sent:
+            message = ("STATUS", self._status)
+            self._status_sent = self._status
+        elif self._report_messages or self._reports:
+            if not self._report_messages:
+                self._report_messages.extend(self._writer.messages(self._reports.popleft()))
+            message = self._report_messages.popleft()
+        elif now - self._last_write >= self.timing.heartbeat:
+            message = PING
+        else:
+            return None
+        self._number = (self._number + 1) % SEQUENCES
+        return _Unanswered(self._number, message, order)
+
+    def _lose_controller(self, reason: str, now: float) -> None:
+        if self._is_stalled(now):
+            self._end_session(LinkState.PAUSED)
+        else:
+            self._notify("disconnected", f"{reason}; connecting again")
+            self._end_session(LinkState.CONNECTING)
+
+    def _end_session(self, state: LinkState) -> None:
+        self._give_up_on(self._overtaken)
+        self._give_up_on(self._unanswered)
+        super()._end_session(state)
+        self._forget_session()
+
+    def _give_up_on(self, frame: _Unanswered | None) -> None:
+        if frame and frame.order:
+            self._lose(frame.order, "was not acknowledged: it may or may not have run")

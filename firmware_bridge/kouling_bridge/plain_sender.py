@@ -1,0 +1,83 @@
+"""Plain mode: the bytes that the commands file gives, and nothing else. No I/O and no clock."""
+
+from collections.abc import Sequence
+
+from kouling_bridge.accuracy import AccuracyReport
+from kouling_bridge.commands import STOP_ID, CommandLike
+from kouling_bridge.errors import LinkError
+from kouling_bridge.sender import LinkState, Order, Sender, Timing
+
+
+class PlainSender(Sender):
+    """Nothing answers in plain mode, so `acknowledged` counts the commands written."""
+
+    def __init__(self, commands: Sequence[CommandLike], timing: Timing, now: float) -> None:
+        super().__init__(commands, timing, now)
+        self._bytes = {command.id: _encode(command) for command in commands if command.send}
+        if not self._bytes:
+            raise LinkError(
+                'plain mode needs bytes to send: give the commands `send = "F"` and so on in a '
+                ".toml commands file, and export the bundle again"
+            )
+        stop_ids = [command.id for command in commands if command.stop]
+        stop_bytes = next((self._bytes[id_] for id_ in stop_ids if id_ in self._bytes), None)
+        if stop_bytes:
+            self._bytes = dict.fromkeys([STOP_ID, *stop_ids], stop_bytes) | self._bytes
+        else:
+            self._notify(
+                "warning", "no stop command has `send`, so a fault or exit cannot stop the robot"
+            )
+        self._opened = now
+        self._just_written: list[Order] = []
+
+    def port_opened(self, now: float) -> None:
+        super().port_opened(now)
+        self._opened = now
+
+    def port_failed(self, reason: str) -> None:
+        for order in self._just_written:
+            self.acknowledged -= 1
+            self._may_be_moving = True
+            self._lose(order, "may not have arrived: the port failed")
+        self._just_written = []
+        super().port_failed(reason)
+
+    @property
+    def idle(self) -> bool:
+        return not self._orders and not self._just_written
+
+    def receive(self, data: bytes, now: float) -> None:
+        """Whatever the car prints is not for us."""
+
+    def set_status(self, word: str) -> None:
+        """Not sent, since any letter could drive the car."""
+
+    def report(self, report: AccuracyReport) -> None:
+        """Not sent, since any letter could drive the car."""
+
+    def _can_deliver(self, order: Order) -> bool:
+        # A car that does not reset on opening may be moving, so a stop skips the wait.
+        return super()._can_deliver(order) or (order.stop and self.state is LinkState.CONNECTING)
+
+    def _transmit(self, now: float) -> bytes:
+        if self.state is LinkState.CONNECTING and now - self._opened >= self.timing.boot:
+            self.state = LinkState.READY
+            self._notify("connected", "the port is open in plain mode; nothing is acknowledged")
+            if self._may_be_moving:
+                self._enqueue(Order(STOP_ID, True, now))
+        self._just_written = [order for order in self._orders if order.id in self._bytes]
+        if self._orders and self._orders[0].stop:
+            self._may_be_moving = False
+        self._orders.clear()
+        self._may_be_moving |= any(not order.stop for order in self._just_written)
+        self.acknowledged += len(self._just_written)
+        return b"".join(self._bytes[order.id] for order in self._just_written)
+
+
+def _encode(command: CommandLike) -> bytes:
+    try:
+        return (command.send or "").encode("latin-1")
+    except UnicodeEncodeError as error:
+        raise LinkError(
+            f"{command.text} sends {command.send!r}, but each character must be one byte (Latin-1)"
+        ) from error

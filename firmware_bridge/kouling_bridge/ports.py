@@ -1,0 +1,90 @@
+"""A serial port that never blocks for long and raises only LinkError."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Protocol
+
+import serial
+from serial.tools.list_ports import comports
+
+from kouling_bridge.errors import LinkError
+
+DEFAULT_BAUD = 115200
+PLAIN_BAUD = 9600  # what one-character cars commonly use
+READ_WAIT = 0.01
+WRITE_WAIT = 0.25
+REOPEN_WAIT = 0.25
+
+if sys.platform == "win32":
+    _PORT_ERRORS = (OSError,)
+else:
+    import termios
+
+    _PORT_ERRORS = (OSError, termios.error)  # the latter is no OSError
+
+
+class Port(Protocol):
+    name: str
+
+    def read(self) -> bytes:
+        """What has arrived, after waiting at most READ_WAIT for the first byte."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class SerialPort:
+    def __init__(self, name: str, baud: int) -> None:
+        self.name = name
+        if baud <= 0:  # to a terminal driver, 0 means "hang up"
+            raise LinkError(f"the baud rate must be positive, not {baud}")
+        try:
+            self._serial = serial.serial_for_url(
+                name, baud, timeout=READ_WAIT, write_timeout=WRITE_WAIT, exclusive=True
+            )
+        except (*_PORT_ERRORS, ValueError, OverflowError) as error:
+            raise LinkError(f"cannot open serial port {name}: {_explain(error)}") from error
+
+    def read(self) -> bytes:
+        with self._failures():
+            return self._serial.read(self._serial.in_waiting or 1)
+
+    def write(self, data: bytes) -> None:
+        if data:
+            with self._failures():
+                self._serial.write(data)
+
+    def close(self) -> None:
+        with suppress(*_PORT_ERRORS):
+            self._serial.close()
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except _PORT_ERRORS as error:
+            # What the driver still holds must not reach the robot when the port recovers.
+            with suppress(*_PORT_ERRORS):
+                self._serial.reset_output_buffer()
+            self.close()
+            stuck = isinstance(error, serial.SerialTimeoutException)
+            fault = "takes no more bytes" if stuck else "was unplugged"
+            raise LinkError(f"serial port {self.name} {fault}") from error
+
+
+def _explain(error: Exception) -> str:
+    code = getattr(error, "errno", None)
+    if code == errno.ENOENT:
+        present = ", ".join(sorted(port.device for port in comports())) or "none"
+        return f"there is no such port (ports present: {present})"
+    if code == errno.EACCES:
+        return "permission denied; run `sudo usermod -aG dialout $USER` and log in again"
+    if code in (errno.EAGAIN, errno.EBUSY):
+        return "another program is using it"
+    if error.__context__ and error.__context__.args[:1] == (errno.ENOTTY,):
+        return "it is not a serial port"
+    return os.strerror(code) if code else str(error)

@@ -1,0 +1,161 @@
+"""The robot's rules for what may be sent, whatever the wire format. No I/O and no clock."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from kouling_bridge.accuracy import AccuracyReport
+from kouling_bridge.commands import STOP_ID, CommandLike, check_ids
+from kouling_bridge.frames import WATCHDOG
+
+
+@dataclass(frozen=True)
+class Timing:
+    """All in seconds."""
+
+    heartbeat: float = 0.1  # the longest pause on an idle link
+    retry: float = 0.12  # enough for the longest frame and its answer at 9600 baud
+    give_up: float = WATCHDOG  # with no answer for this long, the session is over
+    max_age: float = 1.0  # an older movement command is dropped
+    stall: float = 0.5  # with no sign of life for this long, recognition counts as hung
+    boot: float = 2.0  # plain mode's wait for a controller that resets when the port opens
+
+
+class LinkState(StrEnum):
+    CONNECTING = "connecting"
+    READY = "ready"
+    PAUSED = "paused"
+    UNPLUGGED = "unplugged"
+    REFUSED = "refused"
+    CLOSED = "closed"
+
+
+NoticeKind = Literal["lost", "connected", "disconnected", "refused", "warning"]
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: NoticeKind
+    message: str
+    command_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Order:
+    """A command that waits to be delivered."""
+
+    id: int
+    stop: bool
+    decided: float
+
+
+class Sender(ABC):
+    """Every command given to `send` ends up counted in `acknowledged` or reported as lost."""
+
+    def __init__(self, commands: Sequence[CommandLike], timing: Timing, now: float) -> None:
+        check_ids(commands)
+        self.timing = timing
+        self.state = LinkState.UNPLUGGED
+        self.refusal = ""
+        self.acknowledged = 0
+        self.lost = 0
+        self._commands = {command.id: command for command in commands}
+        self._orders: deque[Order] = deque()
+        self._notices: list[Notice] = []
+        self._last_alive = now
+        self._may_be_moving = False
+        if not any(command.stop for command in commands):
+            self._notify("warning", "the list has no stop command, so no word stops the robot")
+
+    def keep_alive(self, now: float) -> None:
+        self._notice_stall(now)
+        self._last_alive = now
+
+    def send(self, command_id: int, now: float, age: float = 0.0) -> None:
+        if command_id != STOP_ID and command_id not in self._commands:
+            raise ValueError(f"no command has id {command_id}")
+        self.keep_alive(now)
+        stop = command_id == STOP_ID or self._commands[command_id].stop
+        self._enqueue(Order(command_id, stop, now - age))
+
+    def take_notices(self) -> list[Notice]:
+        notices, self._notices = self._notices, []
+        return notices
+
+    def port_opened(self, now: float) -> None:
+        self.state = LinkState.CONNECTING
+
+    def port_failed(self, reason: str) -> None:
+        if self.state is not LinkState.UNPLUGGED:
+            self._notify("disconnected", f"{reason}; waiting for the port to come back")
+        self._end_session(LinkState.UNPLUGGED)
+
+    def close(self) -> None:
+        self._end_session(LinkState.CLOSED)
+
+    def poll(self, now: float) -> bytes:
+        """The bytes to write now."""
+        self._notice_stall(now)
+        for order in [order for order in self._orders if self._is_stale(order, now)]:
+            self._orders.remove(order)
+            self._lose(order, f"was dropped: it was {now - order.decided:.1f} s old")
+        return self._transmit(now)
+
+    @property
+    @abstractmethod
+    def idle(self) -> bool:
+        """Whether there is nothing to deliver, or no way to deliver it."""
+
+    @abstractmethod
+    def receive(self, data: bytes, now: float) -> None: ...
+
+    @abstractmethod
+    def set_status(self, word: str) -> None: ...
+
+    @abstractmethod
+    def report(self, report: AccuracyReport) -> None: ...
+
+    @abstractmethod
+    def _transmit(self, now: float) -> bytes: ...
+
+    def _can_deliver(self, order: Order) -> bool:
+        return self.state is LinkState.READY
+
+    def _enqueue(self, order: Order) -> None:
+        if order.stop:
+            for movement in [queued for queued in self._orders if not queued.stop]:
+                self._orders.remove(movement)
+                self._lose(movement, "was not sent: a stop overtook it")
+        if self._can_deliver(order):
+            self._orders.append(order)
+        else:
+            self._lose(order, f"was not sent: the link is {self.state}")
+
+    def _end_session(self, state: LinkState) -> None:
+        self.state = state
+        while self._orders:
+            self._lose(self._orders.popleft(), "was not sent: the link went down")
+
+    def _is_stalled(self, now: float) -> bool:
+        return now - self._last_alive > self.timing.stall
+
+    def _notice_stall(self, now: float) -> None:
+        moving = self._may_be_moving or any(not order.stop for order in self._orders)
+        stopping = bool(self._orders) and self._orders[-1].stop
+        if self._is_stalled(now) and moving and not stopping and self.state is LinkState.READY:
+            self._notify("warning", "recognition has stalled, so the robot is told to stop")
+            self._enqueue(Order(STOP_ID, True, now))
+
+    def _is_stale(self, order: Order, now: float) -> bool:
+        return not order.stop and now - order.decided > self.timing.max_age
+
+    def _lose(self, order: Order, fate: str) -> None:
+        name = "the link's stop" if order.id == STOP_ID else self._commands[order.id].text
+        self.lost += 1
+        self._notify("lost", f"{name} {fate}", order.id)
+
+    def _notify(self, kind: NoticeKind, message: str, command_id: int | None = None) -> None:
+        self._notices.append(Notice(kind, message, command_id))

@@ -1,0 +1,92 @@
+"""`kouling-host monitor`: play the motor controller."""
+
+import json
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from kouling_host.cli.options import DEFAULT_ENCODING, CommandsOption, EncodingOption, JsonOption
+
+if TYPE_CHECKING:
+    from kouling_bridge import ControllerEvent
+
+
+def monitor(
+    port: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[PORT]", help="A serial port. Without one, a virtual port is made."
+        ),
+    ] = None,
+    commands: CommandsOption = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Keep the latest accuracy report here, as JSON."),
+    ] = None,
+    baud: Annotated[int, typer.Option(min=1, help="The port's speed.")] = 115200,
+    encoding: EncodingOption = DEFAULT_ENCODING,
+    as_json: JsonOption = False,
+) -> None:
+    """Play the controller: acknowledge commands, and show them and accuracy reports.
+
+    With --commands it shows names, and refuses a robot with another list. Ctrl-C ends it.
+    """
+    from rich.console import Console
+    from rich.live import Live
+
+    from kouling_bridge import AccuracyReport, ControllerPort
+    from kouling_bridge.tables import accuracy_line, accuracy_tables, printable
+    from kouling_models.commands_file import read_commands
+    from kouling_models.errors import KoulingError
+    from kouling_models.files import write_atomic
+
+    if save and save.exists():
+        raise KoulingError(f"{save} exists; give --save a new file, so that no result is lost")
+    listed = read_commands(commands, encoding).commands if commands else None
+    names = {command.id: command.text for command in listed or ()}
+    console = Console(markup=False, highlight=False, emoji=False, quiet=as_json)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    with (
+        suppress(KeyboardInterrupt),
+        ControllerPort(port, listed, baud) as controller,
+        Live(console=console, redirect_stdout=False, redirect_stderr=False) as live,
+    ):
+        advice = "" if port else f" Connect with: kouling listen --serial {controller.name}"
+        typer.echo(f"Waiting on {controller.name}.{advice}", err=True)
+        while True:
+            for event in controller.poll():
+                fields = _fields(event, names)
+                if save and isinstance(event, AccuracyReport):
+                    text = json.dumps(event.to_dict(), ensure_ascii=False, indent=2)
+                    write_atomic(save, f"{text}\n".encode())
+                if as_json:
+                    print(json.dumps(fields, ensure_ascii=False), flush=True)
+                elif isinstance(event, AccuracyReport):
+                    live.update(accuracy_tables(event))
+                    if not console.is_terminal:
+                        console.print(accuracy_line(event))
+                else:
+                    console.print(printable(" ".join(map(str, fields.values()))))
+
+
+def _fields(event: "ControllerEvent", names: dict[int, str]) -> dict[str, Any]:
+    import kouling_bridge as bridge
+
+    match event:
+        case bridge.CommandReceived(id_):
+            name = {"command": names[id_]} if id_ in names else {}
+            return {"event": "command", "id": id_, **name}
+        case bridge.AccuracyReport():
+            return {"event": "accuracy", **event.to_dict()}
+        case bridge.StatusReceived(word):
+            return {"event": "status", "status": word}
+        case bridge.Connected():
+            return {"event": "connected"}
+        case bridge.Disconnected(reason):
+            return {"event": "disconnected", "reason": reason}
+        case bridge.Refused(reason):
+            return {"event": "refused", "reason": reason}
