@@ -52,7 +52,9 @@ def _stream(path: Path, span: Span | None, max_seconds: float) -> Iterator[Sampl
         if audio.channels > 1 and not audio.is_pipe:
             with open_audio(path) as preview:
                 weights = channel_weights(decode(preview, path, span, max_seconds))
-        mono = (block @ weights for block in decode(audio, path, span, max_seconds))
+        mono: Iterator[Floats] = (
+            block @ weights for block in decode(audio, path, span, max_seconds)
+        )
         if rate == SAMPLE_RATE:
             yield from mono
         else:

@@ -20,10 +20,13 @@ MANIFEST_NAME = "manifest.csv"
 MAX_MANIFEST_BYTES = 2**28
 
 _COLUMNS = {
-    "path": "file_path filepath audio_filepath audio_path wav_path wav_filename file filename "
-    "file_name audio wav 路徑 路径 檔案 檔名 文件 文件名".split(),
-    "speaker": "speaker_id speaker_name client_id spk spk_id 說話人 说话人 語者".split(),
-    "text": "sentence transcript transcription 文字 文本 內容 内容".split(),
+    "path": (
+        *("file_path", "filepath", "audio_filepath", "audio_path", "wav_path", "wav_filename"),
+        *("file", "filename", "file_name", "audio", "wav"),
+        *("路徑", "路径", "檔案", "檔名", "文件", "文件名"),
+    ),
+    "speaker": ("speaker_id", "speaker_name", "client_id", "spk", "說話人", "说话人", "語者"),
+    "text": ("sentence", "transcript", "transcription", "文字", "文本", "內容", "内容"),
 }
 
 
@@ -57,15 +60,16 @@ Entry = Clip | BadRow
 def read_manifest(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Clip]:
     """The clips of a manifest, or of a folder that holds one. Any bad row is an error."""
     clips = []
-    for entry in read_entries(path / MANIFEST_NAME if os.path.isdir(path) else path, encoding):
+    inside = path / MANIFEST_NAME
+    for entry in read_entries(inside if os.path.lexists(inside) else path, encoding):
         if isinstance(entry, BadRow):
             raise KoulingError(str(entry))
         clips.append(entry)
     return clips
 
 
-def read_entries(path: Path, encoding: str, audio_folder: Path | None = None) -> list[Entry]:
-    """Every row of a manifest, good or bad. Paths start from `audio_folder`, or else beside it."""
+def read_entries(path: Path, encoding: str) -> list[Entry]:
+    """Every row of a manifest, good or bad."""
     text = read_text(path, encoding, MAX_MANIFEST_BYTES)
     if not text.strip():
         raise KoulingError(f"{path} is empty")
@@ -78,11 +82,10 @@ def read_entries(path: Path, encoding: str, audio_folder: Path | None = None) ->
             f"text, and its header has {', '.join(table.columns)[:200]}"
         )
     entries: list[Entry] = []
-    folder = audio_folder or path.parent
     for row in table.rows:
         origin = f"{path} row {row.number}"
         try:
-            entries.append(_clip(row, folder, origin, decimal_comma=table.separator == ";"))
+            entries.append(_clip(row, path.parent, origin, decimal_comma=table.separator == ";"))
         except KoulingError as error:
             entries.append(BadRow(origin, str(error)))
     return entries

@@ -1,17 +1,36 @@
 """Corpora as users have them."""
 
+import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from kouling_host.corpus.detection import read_corpus
 from kouling_host.corpus.layout import Layout
-from kouling_host.corpus.skipping import attempt, skip_bad_clips
-from kouling_models.manifest import Clip, read_manifest
+from kouling_host.corpus.skipping import attempt, report_skipped, skip_bad_clips
+from kouling_models.manifest import BadRow, Clip
 from kouling_models.text_file import DEFAULT_ENCODING
 
 __all__ = ["Layout", "attempt", "read_corpora", "skip_bad_clips"]
+
+log = logging.getLogger(__name__)
 
 
 def read_corpora(
     paths: Sequence[Path], encoding: str = DEFAULT_ENCODING, layout: Layout = Layout.AUTO
 ) -> list[Clip]:
-    return [clip for path in paths for clip in read_manifest(path, encoding)]
+    """The clips of all the corpora, each once. Bad rows are reported; no audio is opened.
+
+    Equal speaker names in two corpora are the same person.
+    """
+    clips: list[Clip] = []
+    for path in paths:
+        entries = read_corpus(path, encoding, layout)
+        report_skipped([entry for entry in entries if isinstance(entry, BadRow)], len(entries))
+        clips += (entry for entry in entries if isinstance(entry, Clip))
+    distinct: dict[object, Clip] = {}
+    for clip in clips:
+        distinct.setdefault((os.path.realpath(clip.path), clip.span, clip.speaker, clip.text), clip)
+    if repeats := len(clips) - len(distinct):
+        log.warning("Left out %s repeats of clips that were already listed.", f"{repeats:,}")
+    return list(distinct.values())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import ParamSpec, TypeVar
 
 from kouling_models.errors import KoulingError
-from kouling_models.manifest import Clip
+from kouling_models.manifest import BadRow, Clip
 
 MAX_LISTED = 20
 
@@ -29,20 +29,25 @@ def skip_bad_clips(
     clips: Sequence[Clip], outcomes: Iterable[Result | KoulingError]
 ) -> list[tuple[Clip, Result]]:
     """The clips that gave a result, each with it. The rest are reported, or refused if most."""
-    good, faults = [], []
+    good, bad = [], []
     for clip, outcome in zip(clips, outcomes, strict=True):
         if isinstance(outcome, KoulingError):
-            faults.append(f"{clip.origin}: {outcome}" if clip.origin else str(outcome))
+            bad.append(BadRow(clip.origin, str(outcome)))
         else:
             good.append((clip, outcome))
-    if len(faults) > len(good):
-        raise KoulingError(
-            f"{len(faults):,} of {len(clips):,} clips cannot be used; `kouling-host check` "
-            f"lists them. The first is {faults[0]}"
-        )
-    for fault in faults[:MAX_LISTED]:
-        log.warning("Skipped %s", fault)
-    if faults:
-        rest = "; `kouling-host check` lists them all" if len(faults) > MAX_LISTED else ""
-        log.warning("Skipped %s of %s clips%s.", f"{len(faults):,}", f"{len(clips):,}", rest)
+    report_skipped(bad, len(clips))
     return good
+
+
+def report_skipped(bad: Sequence[BadRow], total: int) -> None:
+    """Tell the user which of `total` clips are left out. More than half is an error."""
+    if 2 * len(bad) > total:
+        raise KoulingError(
+            f"{len(bad):,} of {total:,} clips cannot be used, and `kouling-host check` "
+            f"lists them. The first: {bad[0]}"
+        )
+    for row in bad[:MAX_LISTED]:
+        log.warning("Skipped: %s", row)
+    if bad:
+        rest = "; `kouling-host check` lists them all" if len(bad) > MAX_LISTED else ""
+        log.warning("Skipped %s of %s clips%s.", f"{len(bad):,}", f"{total:,}", rest)
