@@ -169,6 +169,7 @@ class FramedSender(Sender):
         current = self._unanswered
         if current is None or (current.order and current.order.stop):
             return
+        retry_due = now - self._last_write >= self.timing.retry
         if self._orders and self._orders[0].stop:
             if current.order:
                 self._overtaken = current
@@ -177,10 +178,9 @@ class FramedSender(Sender):
             elif current.message != PING:
                 self._report_messages.appendleft(current.message)
             self._unanswered = None
-        elif current.order and self._is_stale(current.order, now):
-            if now - self._last_write >= self.timing.retry:
-                self._give_up_on(current)
-                self._unanswered = None
+        elif retry_due and current.order and self._is_stale(current.order, now):
+            self._give_up_on(current)
+            self._unanswered = None
 
     def _next_frame(self, now: float) -> _Unanswered | None:
         order = self._orders.popleft() if self._orders else None

@@ -13,7 +13,7 @@ WATCHDOG = 0.6  # seconds without a frame after which a controller stops its mot
 _FRAME = re.compile(rb"\$([^$*\x00-\x1f]*)\*([0-9A-F]{8})")
 _HEAD = re.compile(r"([A-Z]+),([0-9A-F]{8}),([0-9]{1,5})(?:,(.*))?")
 
-Message = tuple[str, *tuple[str, ...]]  # a frame's kind and fields, before it has a number
+Message = tuple[str, ...]  # a frame's kind and fields, before it has a number
 
 
 @dataclass(frozen=True)

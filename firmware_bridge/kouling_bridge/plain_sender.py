@@ -27,6 +27,8 @@ class PlainSender(Sender):
             self._notify(
                 "warning", "no stop command has `send`, so a fault or exit cannot stop the robot"
             )
+        if mute := [command.text for command in commands if command.id not in self._bytes]:
+            self._notify("warning", f"without `send`, nothing is sent for {', '.join(mute)}")
         self._opened = now
         self._just_written: list[Order] = []
 

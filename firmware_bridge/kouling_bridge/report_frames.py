@@ -42,7 +42,7 @@ class ReportWriter:
             self._rows = {}
         for row, counts in rows.items():
             if self._rows.get(row) != counts:
-                messages.append((row[0], *row[1:], *map(str, counts)))
+                messages.append((*row, *map(str, counts)))
         self._rows = rows
         return [*messages, ("ACC", str(report.correct), str(report.total), str(int(report.final)))]
 
