@@ -65,11 +65,11 @@ class Controller:
         """The answer to `data`. Call it often, even with no data, to run the watchdog."""
         # The watchdog comes first, so that a command held up in a buffer finds no session.
         if now - self._last_frame > self._watchdog:
-            self.disconnect("the heartbeat ended")
+            self._disconnect("the heartbeat ended")
         answers = (self._answer(frame, now) for frame in self._reader.feed(data))
         return b"".join(answer.encode() for answer in answers if answer)
 
-    def disconnect(self, reason: str) -> None:
+    def _disconnect(self, reason: str) -> None:
         if self._session is not None:
             self._session = None
             self._events.append(Disconnected(reason))
@@ -100,7 +100,7 @@ class Controller:
     def _greet(self, hello: Frame, now: float) -> Frame:
         repeated, self._nonce = hello.token == self._nonce, hello.token
         if reason := self._objection(hello):
-            self.disconnect("another robot called")
+            self._disconnect("another robot called")
             if not repeated:
                 self._events.append(Refused(reason))
             return Frame("REFUSE", hello.token, VERSION, (hex_word(self._fingerprint),))

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Self
 
 from kouling_bridge.commands import ANY_LIST, CommandLike, fingerprint
-from kouling_bridge.controller import Controller, ControllerEvent
-from kouling_bridge.errors import LinkError
+from kouling_bridge.controller import Controller, ControllerEvent, Disconnected
+from kouling_bridge.errors import LinkError, PortGone
 from kouling_bridge.frames import WATCHDOG
 from kouling_bridge.ports import DEFAULT_BAUD, REOPEN_WAIT, Port, SerialPort
 from kouling_bridge.virtual_port import open_virtual_port
@@ -24,7 +24,8 @@ class ControllerPort:
         watchdog: float = WATCHDOG,
     ) -> None:
         expected = ANY_LIST if commands is None else fingerprint(commands)
-        self._controller = Controller(expected, watchdog)
+        self._new_controller = lambda: Controller(expected, watchdog)
+        self._controller = self._new_controller()
         self._baud = DEFAULT_BAUD if baud is None else baud
         opened = open_virtual_port() if port is None else SerialPort(port, self._baud)
         self._port: Port | None = opened
@@ -37,7 +38,10 @@ class ControllerPort:
         self.close()
 
     def poll(self) -> list[ControllerEvent]:
-        """Answer the robot, and return what it said. Waits briefly, so call it in a loop."""
+        """Answer the robot, and return what it said. Waits briefly, so call it in a loop.
+
+        An unplugged port is opened again. LinkError means that it cannot come back.
+        """
         if self._port is None:
             time.sleep(REOPEN_WAIT)
             with suppress(LinkError):
@@ -47,8 +51,12 @@ class ControllerPort:
             received = self._port.read()
             self._port.write(self._controller.receive(received, time.monotonic()))
         except LinkError as error:
-            self._controller.disconnect(str(error))
             self.close()
+            if isinstance(error, PortGone):
+                raise
+            events = self._controller.take_events()
+            self._controller = self._new_controller()
+            return [*events, Disconnected(str(error))]
         return self._controller.take_events()
 
     def close(self) -> None:

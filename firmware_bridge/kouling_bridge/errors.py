@@ -3,3 +3,7 @@
 
 class LinkError(Exception):
     """Its message names the cause, and is fit to show without a traceback."""
+
+
+class PortGone(LinkError):
+    """The port failed, and its name must not be opened again."""

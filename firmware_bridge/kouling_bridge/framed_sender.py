@@ -47,6 +47,7 @@ class FramedSender(Sender):
         self._reader = FrameReader()
         self._status: str | None = None
         self._latest_report: AccuracyReport | None = None
+        self._latest_report_arrived = True
         self._last_answer = now
         self._forget_session()
 
@@ -73,7 +74,13 @@ class FramedSender(Sender):
 
     def report(self, report: AccuracyReport) -> None:
         self._latest_report = report
+        self._latest_report_arrived = False
         self._reports.append(report)
+
+    def close(self) -> None:
+        super().close()
+        if not self._latest_report_arrived:
+            self._notify("warning", "the last accuracy report did not reach the controller")
 
     @property
     def idle(self) -> bool:
@@ -138,6 +145,8 @@ class FramedSender(Sender):
             self._overtaken = None
         elif self._unanswered and number == self._unanswered.number:
             self.acknowledged += self._unanswered.order is not None
+            if self._unanswered.message[0] == "ACC" and not self._reports:
+                self._latest_report_arrived = True
             self._give_up_on(self._overtaken)
             self._unanswered = self._overtaken = None
             self._last_answer = now

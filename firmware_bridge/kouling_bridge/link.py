@@ -8,7 +8,7 @@ from typing import Self
 
 from kouling_bridge.accuracy import AccuracyReport
 from kouling_bridge.commands import STOP_ID, CommandLike
-from kouling_bridge.errors import LinkError
+from kouling_bridge.errors import LinkError, PortGone
 from kouling_bridge.framed_sender import FramedSender
 from kouling_bridge.plain_sender import PlainSender
 from kouling_bridge.ports import DEFAULT_BAUD, PLAIN_BAUD, REOPEN_WAIT, Port, SerialPort
@@ -100,7 +100,7 @@ class Link:
         if self._closing.is_set():
             return
         try:
-            if self.state is LinkState.PAUSED:
+            if not self.plain and self.state in (LinkState.PAUSED, LinkState.CONNECTING):
                 self._wait(lambda: self.state is LinkState.READY, self._sender.timing.give_up)
             self.stop()
             self.drain()
@@ -127,6 +127,8 @@ class Link:
             except LinkError as error:
                 with self._changed:
                     self._sender.port_failed(str(error))
+                if isinstance(error, PortGone):
+                    return
             finally:
                 port.close()
             port = self._reopen()

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +11,7 @@ from typing import Protocol
 import serial
 from serial.tools.list_ports import comports
 
-from kouling_bridge.errors import LinkError
+from kouling_bridge.errors import LinkError, PortGone
 
 DEFAULT_BAUD = 115200
 PLAIN_BAUD = 9600  # what one-character cars commonly use
@@ -72,8 +73,11 @@ class SerialPort:
                 self._serial.reset_output_buffer()
             self.close()
             stuck = isinstance(error, serial.SerialTimeoutException)
+            if not stuck and re.fullmatch(r"/dev/(pts/|ttys)\d+", self.name):
+                # The next terminal window to open would get this name.
+                raise PortGone(f"virtual port {self.name} was closed for good") from error
             fault = "takes no more bytes" if stuck else "was unplugged"
-            raise LinkError(f"serial port {self.name} {fault}") from error
+            raise LinkError(f"serial port {self.name} {fault}; waiting for it") from error
 
 
 def _explain(error: Exception) -> str:

@@ -90,7 +90,7 @@ class Sender(ABC):
 
     def port_failed(self, reason: str) -> None:
         if self.state is not LinkState.UNPLUGGED:
-            self._notify("disconnected", f"{reason}; waiting for the port to come back")
+            self._notify("disconnected", reason)
         self._end_session(LinkState.UNPLUGGED)
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kouling_host.cli.options import DEFAULT_ENCODING, CommandsOption, EncodingOption, JsonOption
+from kouling_models.errors import KoulingError
 
 if TYPE_CHECKING:
     from kouling_bridge import ControllerEvent
@@ -24,7 +26,7 @@ def monitor(
     commands: CommandsOption = None,
     save: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Keep the latest accuracy report here, as JSON."),
+        typer.Option(metavar="FILE", help="Add each accuracy report to this JSON Lines file."),
     ] = None,
     baud: Annotated[int, typer.Option(min=1, help="The port's speed.")] = 115200,
     encoding: EncodingOption = DEFAULT_ENCODING,
@@ -40,11 +42,9 @@ def monitor(
     from kouling_bridge import AccuracyReport, ControllerPort
     from kouling_bridge.tables import accuracy_line, accuracy_tables, printable
     from kouling_models.commands_file import read_commands
-    from kouling_models.errors import KoulingError
-    from kouling_models.files import write_atomic
 
-    if save and save.exists():
-        raise KoulingError(f"{save} exists; give --save a new file, so that no result is lost")
+    if save:
+        _append(save, "")  # a bad path should fail now, not after the first take
     listed = read_commands(commands, encoding).commands if commands else None
     names = {command.id: command.text for command in listed or ()}
     console = Console(markup=False, highlight=False, emoji=False, quiet=as_json)
@@ -60,17 +60,33 @@ def monitor(
         while True:
             for event in controller.poll():
                 fields = _fields(event, names)
+                line = json.dumps(fields, ensure_ascii=False)
                 if save and isinstance(event, AccuracyReport):
-                    text = json.dumps(event.to_dict(), ensure_ascii=False, indent=2)
-                    write_atomic(save, f"{text}\n".encode())
+                    _append(save, f"{line}\n")
                 if as_json:
-                    print(json.dumps(fields, ensure_ascii=False), flush=True)
+                    print(line, flush=True)
                 elif isinstance(event, AccuracyReport):
                     live.update(accuracy_tables(event))
                     if not console.is_terminal:
                         console.print(accuracy_line(event))
                 else:
-                    console.print(printable(" ".join(map(str, fields.values()))))
+                    console.print(printable(_describe(fields)), soft_wrap=True)
+
+
+def _append(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a", encoding="utf-8") as stream:
+            stream.write(text)
+    except OSError as error:
+        raise KoulingError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _describe(fields: dict[str, Any]) -> str:
+    kind, *details = map(str, fields.values())
+    if fields.get("id") == 0:
+        details.append("(the link's stop)")
+    return f"{time.strftime('%H:%M:%S')}  {kind:12} {' '.join(details)}".rstrip()
 
 
 def _fields(event: "ControllerEvent", names: dict[int, str]) -> dict[str, Any]:

@@ -1,0 +1,181 @@
+import pytest
+
+from kouling_bridge import AccuracyReport, CommandReceived, LinkState, Take, Timing
+from kouling_bridge.controller import Controller, StatusReceived
+from kouling_bridge.framed_sender import FramedSender
+from kouling_bridge.frames import Frame, FrameReader
+
+FORWARD, BACK, LEFT, STOP = 1, 2, 3, 6
+REPORT = AccuracyReport.from_takes([Take("前進", "後退", "王小明" * 9, "fast")])
+
+
+class Bench:
+    """A sender and a controller on a simulated clock, with a wire that can be cut either way."""
+
+    def __init__(self, commands):
+        self.now = 0.0
+        self.sender = FramedSender(commands, Timing(), self.now)
+        self.sender.port_opened(self.now)
+        self.controller = Controller()
+        self.written, self.events = [], []
+
+    def run(self, seconds, forward=True, back=True, alive=True):
+        for _ in range(round(seconds * 100)):
+            self.now += 0.01
+            if alive:
+                self.sender.keep_alive(self.now)
+            data = self.sender.poll(self.now)
+            self.written += [frame.kind for frame in FrameReader().feed(data)]
+            reply = self.controller.receive(data if forward else b"", self.now)
+            self.sender.receive(reply if back else b"", self.now)
+            self.events += self.controller.take_events()
+
+    def send(self, *ids, age=0.0):
+        for id_ in ids:
+            self.sender.send(id_, self.now, age)
+
+    def ran(self):
+        return [event.id for event in self.events if isinstance(event, CommandReceived)]
+
+    def lost(self):
+        return [note.message for note in self.sender.take_notices() if note.kind == "lost"]
+
+
+@pytest.fixture
+def bench(ten_commands):
+    bench = Bench(ten_commands)
+    bench.run(0.05)
+    assert bench.sender.state is LinkState.READY
+    return bench
+
+
+def test_a_command_given_while_the_controller_boots_is_reported_and_never_sent(ten_commands):
+    bench = Bench(ten_commands)
+    bench.send(FORWARD)
+    bench.run(2, forward=False)
+    assert set(bench.written) == {"HELLO"}
+    bench.run(1)
+    bench.send(BACK)
+    bench.run(0.1)
+    assert bench.ran() == [BACK]
+    assert bench.lost() == ["前進 was not sent: the link is connecting"]
+
+
+def test_the_heartbeat_holds_an_idle_session(bench):
+    bench.run(30)
+    assert len(bench.events) == 1
+
+
+def test_retries_get_a_command_through_once(bench):
+    bench.send(FORWARD)
+    bench.run(0.15, forward=False)
+    bench.run(0.15, back=False)
+    bench.run(0.3)
+    assert bench.written.count("CMD") >= 3
+    assert (bench.ran(), bench.lost(), bench.sender.acknowledged) == ([FORWARD], [], 1)
+
+
+def test_nothing_from_before_a_reconnection_runs_after_it(bench):
+    bench.send(FORWARD, BACK)
+    bench.controller = Controller()
+    bench.run(2)
+    assert bench.sender.state is LinkState.READY
+    assert bench.ran() == []
+    assert bench.lost() == [
+        "前進 was not acknowledged: it may or may not have run",
+        "後退 was not sent: the link went down",
+    ]
+
+
+def test_stop_overtakes_the_queue_and_the_frame_on_the_wire(bench):
+    bench.send(FORWARD, BACK)
+    bench.run(0.02, forward=False)
+    bench.send(STOP, LEFT)
+    bench.run(0.01)
+    assert bench.ran() == [STOP]
+    bench.run(1)
+    assert bench.ran() == [STOP, LEFT]
+    assert [message[:2] for message in bench.lost()] == ["後退", "前進"]
+
+
+def test_a_command_that_ran_just_before_a_stop_is_not_called_lost(bench):
+    bench.send(FORWARD)
+    on_the_wire = bench.sender.poll(bench.now)
+    bench.send(STOP)
+    on_the_wire += bench.sender.poll(bench.now)
+    bench.sender.receive(bench.controller.receive(on_the_wire, bench.now), bench.now)
+    assert (bench.sender.acknowledged, bench.lost()) == (2, [])
+
+
+@pytest.mark.parametrize("frames_before", range(9))
+@pytest.mark.parametrize("fault", [{"forward": False}, {"back": False}])
+def test_stop_overtakes_a_report_without_spoiling_it(bench, frames_before, fault):
+    bench.sender.set_status("testing")
+    bench.sender.report(REPORT)
+    bench.run(0.01 * frames_before)
+    bench.run(0.01, **fault)
+    bench.send(STOP)
+    bench.run(0.01)
+    assert bench.ran() == [STOP]
+    bench.run(1)
+    assert bench.events[-1] == REPORT
+    assert StatusReceived("testing") in bench.events
+
+
+def test_status_and_the_latest_report_reach_a_controller_that_restarts(bench):
+    bench.sender.set_status("testing")
+    bench.sender.report(REPORT)
+    bench.run(1)
+    bench.controller, bench.events = Controller(), []
+    bench.run(1)
+    assert bench.events[1:] == [StatusReceived("testing"), REPORT]
+
+
+@pytest.mark.parametrize("wire_works", [True, False])
+def test_a_last_report_that_never_arrived_is_owned_up_to(bench, wire_works):
+    bench.sender.report(REPORT)
+    bench.run(1, forward=wire_works)
+    bench.sender.close()
+    assert ("did not reach" in bench.sender.take_notices()[-1].message) is not wire_works
+
+
+def test_a_stale_movement_is_dropped_but_a_stale_stop_is_not(bench):
+    bench.send(STOP, FORWARD, age=1.5)
+    bench.run(0.1)
+    assert bench.ran() == [STOP]
+    assert bench.lost() == ["前進 was dropped: it was 1.5 s old"]
+
+
+def test_a_movement_that_goes_stale_is_not_retried(bench):
+    bench.send(FORWARD, age=0.95)
+    bench.run(0.05, forward=False)
+    bench.run(1)
+    assert (bench.ran(), len(bench.lost())) == ([], 1)
+
+
+def test_a_hung_loop_stops_the_robot_and_ends_the_heartbeat_until_it_recovers(bench):
+    bench.send(FORWARD)
+    bench.run(0.55, alive=False)
+    assert bench.ran() == [FORWARD, 0]
+    bench.written.clear()
+    bench.run(3, alive=False)
+    assert (bench.written, bench.sender.state) == ([], LinkState.PAUSED)
+    assert bench.events[-1].reason == "the heartbeat ended"
+    bench.run(0.1)
+    assert bench.sender.state is LinkState.READY
+
+
+def test_another_protocol_version_is_named(ten_commands):
+    sender = FramedSender(ten_commands, Timing(), 0)
+    sender.port_opened(0)
+    (hello,) = FrameReader().feed(sender.poll(0))
+    sender.receive(Frame("REFUSE", hello.token, 2).encode() * 2, 0)
+    (notice,) = sender.take_notices()
+    assert sender.state is LinkState.REFUSED
+    assert "version 2, not 1" in notice.message
+
+
+def test_a_list_without_a_stop_command_gets_a_warning(ten_commands):
+    assert not FramedSender(ten_commands, Timing(), 0).take_notices()
+    (notice,) = FramedSender(ten_commands[:4], Timing(), 0).take_notices()
+    assert "no stop command" in notice.message

@@ -1,0 +1,96 @@
+"""`kouling-host monitor` as its own process, with the robot's link at the other end."""
+
+import json
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from kouling_bridge import AccuracyReport, LinkError, Take, Timing, open_link
+from kouling_models.commands import Command
+from requirements import require_programs
+
+MONITOR = [sys.executable, "-c", "from kouling_host.cli import main; main()", "monitor"]
+REPORT = AccuracyReport.from_takes(
+    [Take("前進", "前進", "王, 小明", "fast"), Take("前進", "後退", "[b]o", "slow")], final=True
+)
+
+
+@contextmanager
+def monitor(*arguments):
+    """Yields the port's name, and a list that receives the output's lines at the end."""
+    lines = []
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([*MONITOR, *arguments], **pipes) as process:
+        try:
+            yield re.match(r"Waiting on (\S+)\.\s", process.stderr.readline())[1], lines
+            time.sleep(0.2)  # it prints just after it acknowledges
+        finally:
+            process.terminate()
+            output, errors = process.communicate(timeout=30)
+    assert (process.returncode, errors) == (0, "")
+    lines += output.splitlines()
+
+
+def play_robot(port, commands):
+    with open_link(port, commands, timing=Timing(stall=60)) as link:
+        assert link.wait_ready(30)
+        link.send(1)
+        link.status("testing")
+        link.report(REPORT)
+        assert link.drain(30)
+
+
+@pytest.fixture
+def socat_pair(tmp_path):
+    require_programs("socat")
+    ends = [tmp_path / "robot", tmp_path / "controller"]
+    with subprocess.Popen(["socat", *(f"pty,raw,echo=0,link={end}" for end in ends)]) as socat:
+        while not all(end.exists() for end in ends):
+            assert socat.poll() is None
+            time.sleep(0.01)
+        yield [str(end) for end in ends]
+        socat.terminate()
+
+
+def test_json_on_a_socat_pair_with_no_command_list(socat_pair, ten_commands, tmp_path):
+    saved = tmp_path / "accuracy.jsonl"
+    saved.write_text('{"earlier": true}\n')
+    with monitor(socat_pair[1], "--json", "--save", saved) as (_, lines):
+        play_robot(socat_pair[0], ten_commands)
+    accuracy = {"event": "accuracy", "correct": 1, "total": 2} | REPORT.to_dict()
+    assert [json.loads(line) for line in lines][:5] == [
+        {"event": "connected"},
+        {"event": "command", "id": 1},
+        {"event": "status", "status": "testing"},
+        accuracy,
+        {"event": "command", "id": 0},
+    ]
+    assert accuracy["by_speaker"]["王, 小明"] == {"correct": 1, "total": 1}
+    kept = saved.read_text(encoding="utf-8").splitlines()
+    assert list(map(json.loads, kept)) == [{"earlier": True}, accuracy]
+
+
+def test_its_own_port_with_a_list_shows_names_and_refuses_another_list(tmp_path, ten_commands):
+    listed = tmp_path / "commands.txt"
+    listed.write_text("前進\n停止\n", encoding="utf-8")
+    with monitor("--commands", listed) as (port, lines):
+        with open_link(port, ten_commands) as link, pytest.raises(LinkError, match="another"):
+            link.wait_ready(30)
+        play_robot(port, [Command(1, "前進"), Command(2, "停止", stop=True)])
+    shown = "\n".join(lines)
+    for text in ("another command list", "1 前進", "Final accuracy: 1/2 (50.0%)", "[b]o", "後退"):
+        assert text in shown
+
+
+@pytest.mark.parametrize("arguments", [["absent-port"], ["--save", "."]])
+def test_a_bad_port_or_file_gets_a_message(arguments, tmp_path):
+    done = subprocess.run(
+        [*MONITOR, *arguments], capture_output=True, text=True, timeout=60, cwd=tmp_path
+    )
+    assert done.returncode != 0
+    assert "cannot" in done.stderr
+    assert "Traceback" not in done.stderr

@@ -1,0 +1,76 @@
+import pytest
+
+from kouling_bridge import AccuracyReport, LinkError, Timing
+from kouling_bridge.plain_sender import PlainSender
+from kouling_models.commands import Command
+
+CAR = [
+    Command(1, "前進", send="F"),
+    Command(2, "後退", send="\xff\n"),
+    Command(3, "停止", stop=True, send="S"),
+    Command(4, "煞車", stop=True),
+    Command(5, "機器人"),
+]
+
+
+@pytest.fixture
+def sender():
+    sender = PlainSender(CAR, Timing(), -2)
+    sender.port_opened(-2)
+    assert sender.poll(0) == b""
+    sender.take_notices()
+    return sender
+
+
+@pytest.mark.parametrize(
+    ("id_", "data"), [(1, b"F"), (2, b"\xff\n"), (3, b"S"), (4, b"S"), (0, b"S"), (5, b"")]
+)
+def test_only_the_given_bytes_are_sent(sender, id_, data):
+    sender.set_status("listening")
+    sender.report(AccuracyReport(1, 2))
+    sender.receive(b"$WHO\n", 0)
+    sender.send(id_, 0)
+    assert sender.poll(0) + sender.poll(0.4) == data
+
+
+def test_stop_overtakes_and_stale_movement_is_dropped(sender):
+    sender.send(1, 0)
+    sender.send(3, 0)
+    sender.send(2, 0, age=2)
+    assert sender.poll(0) == b"S"
+    assert [notice.command_id for notice in sender.take_notices()] == [1, 2]
+
+
+def test_a_hung_loop_sends_one_stop(sender):
+    sender.send(1, 0)
+    assert [sender.poll(now) for now in (0, 0.4, 0.6, 0.7, 9)] == [b"F", b"", b"S", b"", b""]
+
+
+def test_only_stop_is_sent_while_the_car_boots(sender):
+    sender.port_opened(0)
+    sender.send(3, 1)
+    sender.send(1, 1)
+    assert sender.poll(1) + sender.poll(2) == b"S"
+    assert sender.lost == 1
+
+
+def test_a_car_that_may_be_moving_is_stopped_when_the_port_returns(sender):
+    sender.send(1, 0)
+    sender.poll(0)
+    sender.port_failed("unplugged")
+    assert (sender.acknowledged, sender.lost) == (0, 1)
+    sender.port_opened(5)
+    sender.keep_alive(7)
+    assert sender.poll(7) == b"S"
+
+
+def test_missing_bytes_are_named():
+    notices = PlainSender([CAR[0], CAR[3]], Timing(), 0).take_notices()
+    assert "cannot stop the robot" in notices[0].message
+    assert "nothing is sent for 煞車" in notices[1].message
+
+
+@pytest.mark.parametrize(("send", "cause"), [(None, "needs bytes to send"), ("前", "one byte")])
+def test_a_list_unfit_for_plain_mode_is_refused(send, cause):
+    with pytest.raises(LinkError, match=cause):
+        PlainSender([Command(1, "前進", send=send)], Timing(), 0)
