@@ -1,0 +1,3 @@
+from kouling.cli import main
+
+main()

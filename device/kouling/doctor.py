@@ -1,0 +1,146 @@
+"""Checks of everything between a voice and the motors, each with its remedy."""
+
+import platform
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from enum import StrEnum
+
+from serial.tools.list_ports import comports
+
+from kouling.demo.speech import demo_speech
+from kouling.field_test.takes import ADVICE, Flaw, TakeRecorder
+from kouling.levels import FRAME_SAMPLES, frame_levels
+from kouling.recognizer import Recognizer, recognize_clip
+from kouling.robot import LinkSettings
+from kouling.sources.backends import list_bluetooth_cards
+from kouling.sources.devices import explain_missing_headset
+from kouling.sources.items import Source, Trouble
+from kouling.sources.microphone import SILENT_HEADSET_REMEDY
+from kouling_bridge import LinkError
+from kouling_models.arrays import Samples
+from kouling_models.audio import SAMPLE_RATE
+from kouling_models.bundle import Bundle
+
+SPEED_SECONDS = 5
+COMFORTABLE_LOAD = 0.5
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    SKIPPED = "skipped"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    verdict: Verdict
+    detail: str
+    remedy: str = ""
+
+
+def describe_system() -> Finding:
+    detail = f"{platform.system()} on {platform.machine()}, Python {platform.python_version()}"
+    if sys.maxsize < 2**32:
+        return Finding("system", Verdict.WARNING, f"32-bit {detail}", "Install a 64-bit system.")
+    return Finding("system", Verdict.OK, detail)
+
+
+def describe_bundle(bundle: Bundle) -> Finding:
+    commands = bundle.commands.commands
+    detail = f"{len(commands)} commands: {', '.join(command.text for command in commands)}"
+    if any(command.stop for command in commands):
+        return Finding("bundle", Verdict.OK, detail)
+    remedy = "No word stops the robot. Flag one with `stop = true`, and export again."
+    return Finding("bundle", Verdict.WARNING, detail, remedy)
+
+
+def check_speed(bundle: Bundle) -> Finding:
+    """Time the recogniser on speech cut as a microphone delivers it."""
+    speech = demo_speech()[: SPEED_SECONDS * SAMPLE_RATE]
+    recognizer = Recognizer(bundle)
+    began = time.perf_counter()
+    for start in range(0, len(speech), FRAME_SAMPLES):
+        recognizer.feed(speech[start : start + FRAME_SAMPLES])
+    return judge_speed((time.perf_counter() - began) / (len(speech) / SAMPLE_RATE))
+
+
+def judge_speed(load: float) -> Finding:
+    detail = f"a second of speech takes {load:.2f} s to recognise"
+    if load <= COMFORTABLE_LOAD:
+        return Finding("speed", Verdict.OK, detail)
+    remedy = "Close other programs, check the power supply and cooling, or use a smaller bundle."
+    return Finding("speed", Verdict.FAILED if load >= 1 else Verdict.WARNING, detail, remedy)
+
+
+def check_profiles() -> Iterator[Finding]:
+    cards = list_bluetooth_cards()
+    if not cards:
+        yield Finding("profile", Verdict.SKIPPED, "PipeWire or PulseAudio shows no headset")
+    for card in cards:
+        detail = f"{card.address} is in {card.active_profile}"
+        if card.active_profile in card.microphone_profiles:
+            yield Finding("profile", Verdict.OK, detail)
+        else:
+            # Only a warning: it may be a loudspeaker, or switch when it is recorded from.
+            remedy = f"If it is the microphone: {explain_missing_headset(card.address)}"
+            yield Finding("profile", Verdict.WARNING, detail, remedy)
+
+
+def check_microphone(
+    source: Source, bundle: Bundle | None, tell: Callable[[str], None]
+) -> Iterator[Finding]:
+    with closing(source):
+        if source.is_microphone and isinstance(first := next(source.items), Trouble):
+            yield Finding(
+                "microphone", Verdict.FAILED, f"{source.name} is not heard", first.message
+            )
+            return
+        yield Finding("microphone", Verdict.OK, source.name)
+        if source.is_microphone:
+            tell(f"Say {bundle.commands.commands[0].text if bundle else 'something'} now.")
+        take = TakeRecorder(source, tell).record()
+    if take is None or take.flaw in (Flaw.SILENCE, Flaw.DROPOUT):
+        flaw = take.flaw if take and take.flaw else Flaw.SILENCE
+        yield Finding("signal", Verdict.FAILED, flaw, f"{ADVICE[flaw]} {SILENT_HEADSET_REMEDY}")
+        return
+    levels = frame_levels(take.samples)
+    detail = f"speech peaks at {levels.max():.0f} dBFS; the quietest moment is {levels.min():.0f}"
+    if take.flaw:
+        yield Finding("signal", Verdict.WARNING, detail, ADVICE[take.flaw])
+    else:
+        yield Finding("signal", Verdict.OK, detail)
+    if bundle:
+        yield _check_recognition(bundle, take.samples)
+
+
+def _check_recognition(bundle: Bundle, samples: Samples) -> Finding:
+    result = recognize_clip(bundle, samples)
+    if result.command:
+        detail = f"heard {result.command}, with confidence {result.confidence:.2f}"
+        return Finding("recognition", Verdict.OK, detail)
+    remedy = "Say it alone, between pauses. `kouling listen --verbose` tells why speech is refused."
+    return Finding("recognition", Verdict.WARNING, "heard no command", remedy)
+
+
+def check_link(settings: LinkSettings | None, bundle: Bundle) -> Finding:
+    """Shake hands and send a stop. Nothing that moves the robot is sent."""
+    if settings is None:
+        ports = ", ".join(port.device for port in comports()) or "none"
+        return Finding("link", Verdict.SKIPPED, f"no --serial was given (ports here: {ports})")
+    try:
+        with settings.open(bundle.commands) as link:
+            is_ready = link.wait_ready()
+    except LinkError as error:
+        return Finding("link", Verdict.FAILED, f"{settings.port} cannot be used", str(error))
+    if link.plain:
+        remedy = "A car in plain mode never answers, so try a command with its wheels lifted."
+        return Finding("link", Verdict.WARNING, f"{settings.port} opens in plain mode", remedy)
+    if is_ready and link.acknowledged:
+        return Finding("link", Verdict.OK, f"{settings.port} answered, and acknowledged a stop")
+    remedy = "Upload the sketch, match --baud to it, and close any serial monitor on that port."
+    return Finding("link", Verdict.FAILED, f"nothing answers on {settings.port}", remedy)

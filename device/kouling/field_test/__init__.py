@@ -1,0 +1,1 @@
+"""Measuring a bundle with real speakers: prompts, recordings, scores and reports."""

@@ -1,0 +1,113 @@
+"""A field test's folder: a corpus whose manifest also holds the results.
+
+Every change reaches the disk at once, the recording before its row.
+"""
+
+import hashlib
+import re
+from pathlib import Path
+
+from kouling.field_test.plan import Prompt
+from kouling.wav import write_wav
+from kouling_models.arrays import Samples
+from kouling_models.errors import KoulingError
+from kouling_models.manifest import MANIFEST_NAME, Clip, read_manifest, write_manifest
+
+
+class TakeStore:
+    def __init__(self, folder: Path) -> None:
+        self.manifest = folder / MANIFEST_NAME
+        self._audio = folder / "audio"
+        self._clips: dict[tuple[str, str, int], Clip] = {}
+        self._revision: tuple[int, int] | None = None
+        self._refresh()
+
+    @property
+    def clips(self) -> list[Clip]:
+        return list(self._clips.values())
+
+    def find(self, prompt: Prompt) -> Clip | None:
+        return self._clips.get(prompt.key)
+
+    def save_audio(self, prompt: Prompt, samples: Samples, warning: str = "") -> Clip:
+        clip = self._new_clip(prompt, warning)
+        write_wav(clip.path, samples)
+        return clip
+
+    def save_row(self, clip: Clip) -> None:
+        self._refresh()
+        self._clips[prompt_of(clip).key] = clip
+        self._write()
+
+    def recover(self, prompt: Prompt) -> None:
+        """List a recording that was saved just before an interruption, but got no row."""
+        if not self.find(prompt) and (clip := self._new_clip(prompt)).path.exists():
+            self.save_row(clip)
+
+    def discard(self, clip: Clip) -> None:
+        self._refresh()
+        self._clips.pop(prompt_of(clip).key, None)
+        self._write()
+        clip.path.unlink(missing_ok=True)
+
+    def _write(self) -> None:
+        write_manifest(self.manifest, self.clips)
+        self._revision = self._revision_on_disk()
+
+    def _refresh(self) -> None:
+        """Take in what another speaker's test, or an editor, has written meanwhile."""
+        revision = self._revision_on_disk()
+        if revision in (None, self._revision):
+            return
+        clips: dict[tuple[str, str, int], Clip] = {}
+        for clip in read_manifest(self.manifest):
+            if not clip.labels.get("take", "").isdecimal() or not self._holds(clip):
+                raise KoulingError(
+                    f"{self.manifest} is not a field test's manifest; choose another folder"
+                )
+            if not clip.path.exists():
+                raise KoulingError(
+                    f"{clip.origin}: {clip.path} is gone; restore it, or delete the row"
+                )
+            if clips.setdefault(prompt_of(clip).key, clip) is not clip:
+                raise KoulingError(
+                    f"{clip.origin} repeats the speaker, text and take of an earlier row; "
+                    "give it another take number"
+                )
+        self._clips, self._revision = clips, revision
+
+    def _revision_on_disk(self) -> tuple[int, int] | None:
+        try:
+            status = self.manifest.stat()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise KoulingError(f"cannot use {self.manifest}: {error.strerror}") from error
+        return status.st_mtime_ns, status.st_size
+
+    def _holds(self, clip: Clip) -> bool:
+        return clip.path.resolve().is_relative_to(self._audio.resolve())
+
+    def _new_clip(self, prompt: Prompt, warning: str = "") -> Clip:
+        speaker, text, take = prompt.key
+        path = self._audio / _file_name(speaker) / f"{_file_name(text)}-{take}.wav"
+        # A row whose speaker or text was corrected by hand keeps its file.
+        while path.exists() and any(c.path.resolve() == path.resolve() for c in self.clips):
+            path = path.with_stem(f"{path.stem}+")
+        # One person stays one speaker when the name is typed in another case.
+        names = (clip.speaker for key, clip in self._clips.items() if key[0] == speaker)
+        labels = {"pace": prompt.pace, "take": str(take), "group": prompt.group, "warning": warning}
+        filled = {name: value for name, value in labels.items() if value}
+        return Clip(path, next(names, prompt.speaker), prompt.text, labels=filled)
+
+
+def prompt_of(clip: Clip) -> Prompt:
+    return Prompt(clip.speaker, clip.text, int(clip.labels["take"]))
+
+
+def _file_name(text: str) -> str:
+    """Safe on every file system, and different for different texts."""
+    safe = re.sub(r"[^\w-]", "_", text)[:24]
+    if safe == text and not re.fullmatch(r"|con|prn|aux|nul|com\d|lpt\d", text):
+        return text
+    return f"{safe}_{hashlib.sha256(text.encode()).hexdigest()[:8]}"

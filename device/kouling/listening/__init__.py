@@ -1,0 +1,1 @@
+"""Listening to a source: the loop, and what watches it."""

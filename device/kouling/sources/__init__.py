@@ -1,0 +1,41 @@
+"""Where audio comes from: files, pipes and microphones, all delivered as 8 kHz mono."""
+
+import os
+import sys
+from pathlib import Path
+
+from kouling.sources.devices import choose_microphone
+from kouling.sources.items import Source
+from kouling.sources.microphone import microphone_items
+from kouling.sources.recordings import file_items, paced, pipe_items
+from kouling_models.errors import KoulingError
+
+AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aiff", ".raw", ".pcm"}
+
+
+def open_source(spec: str | None, *, raw_rate: int | None = None, realtime: bool = False) -> Source:
+    """The source that `spec` names: `-`, a file, a microphone, or None for the default microphone.
+
+    `raw_rate` is the sample rate of audio with no header. Capture starts with the first item.
+    """
+    if spec == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise KoulingError("--source - reads audio from a pipe, but nothing is piped in")
+        name, items = "standard input", pipe_items(None, raw_rate)
+    elif spec and _names_file(spec):
+        path = Path(spec)
+        is_stream = raw_rate is not None or (os.path.lexists(path) and path.is_fifo())
+        name, items = spec, pipe_items(path, raw_rate) if is_stream else file_items(path)
+    elif raw_rate is not None:
+        raise KoulingError("--rate is for raw audio in a pipe or file; a microphone needs none")
+    else:
+        choice = choose_microphone(spec)
+        return Source(choice.name, microphone_items(choice), is_microphone=True, is_paced=True)
+    return Source(name, paced(items) if realtime else items, is_paced=realtime)
+
+
+def _names_file(spec: str) -> bool:
+    # A missing recording should be reported as that, not as an unknown microphone.
+    return Path(spec).suffix.lower() in AUDIO_SUFFIXES or (
+        os.path.lexists(spec) and not Path(spec).is_dir()
+    )

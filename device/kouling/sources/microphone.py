@@ -1,0 +1,79 @@
+"""A microphone as an endless source: it reports each loss once, and reconnects by itself."""
+
+import time
+
+from kouling.sources.devices import Choice
+from kouling.sources.items import Audio, Fault, Hearing, Items, Trouble
+from kouling.sources.recorder import STALL_SECONDS, Recorder, RecordingEnded
+from kouling_models.audio import SAMPLE_RATE
+from kouling_models.errors import KoulingError
+
+OPEN_SECONDS = 5.0  # a Bluetooth voice link takes a while to come up
+RETRY_SECONDS = 0.5
+MUTED_SECONDS = 3.0
+SILENT_HEADSET_REMEDY = (
+    "If it is a Bluetooth headset, check that its profile is HFP or HSP, and that SCO audio is "
+    "routed to the host (see docs/raspberry-pi.md)."
+)
+
+
+def microphone_items(choice: Choice) -> Items:
+    reported = None
+    while True:
+        try:
+            for item in _one_recording(choice):
+                reported = None
+                yield item
+        except RecordingEnded as why:
+            if why.fault is Fault.OVERRUN:
+                yield Trouble(why.fault, f"Capture from {choice.name} {why}.", why.lost_seconds)
+                continue
+            if str(why) != reported:
+                reported = str(why)
+                yield Trouble(why.fault, f"No microphone {choice.name}: {why}")
+            time.sleep(RETRY_SECONDS)
+
+
+def _one_recording(choice: Choice) -> Items:
+    """Items until the recording fails, which raises RecordingEnded."""
+    try:
+        device = choice.locate()
+    except KoulingError as error:
+        raise RecordingEnded(Fault.LOST, str(error)) from error
+    with Recorder(device) as recorder:
+        item = recorder.backlog.take(OPEN_SECONDS)
+        if item is None:
+            reason = f"it opened, but sent nothing for {OPEN_SECONDS:g} s. {SILENT_HEADSET_REMEDY}"
+            raise RecordingEnded(Fault.LOST, reason)
+        yield Hearing(f"Listening to {device.name}.")
+        mute = MuteWatch(device.name)
+        while item is not None:
+            if isinstance(item, Audio) and (news := mute.check(item)):
+                yield news
+            yield item
+            item = recorder.backlog.take(STALL_SECONDS)
+        raise RecordingEnded(Fault.LOST, "its audio stopped coming")
+
+
+class MuteWatch:
+    """Notices a long run of exact zeros, which no open microphone gives, and its end."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._zeros = 0
+
+    def check(self, audio: Audio) -> Trouble | Hearing | None:
+        was_muted = self._is_muted()
+        self._zeros = 0 if audio.samples.any() else self._zeros + len(audio.samples)
+        if self._is_muted() == was_muted:
+            return None
+        if was_muted:
+            return Hearing(f"{self._name} has sound again.")
+        return Trouble(
+            Fault.SILENT,
+            f"{self._name} has been dead silent for {MUTED_SECONDS:g} s: is it muted? "
+            + SILENT_HEADSET_REMEDY,
+        )
+
+    def _is_muted(self) -> bool:
+        return self._zeros >= MUTED_SECONDS * SAMPLE_RATE

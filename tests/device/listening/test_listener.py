@@ -1,0 +1,119 @@
+"""The loop's rules, with a scripted recogniser and a real link to a Python controller."""
+
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from kouling.events import CommandEvent
+from kouling.listening.listener import Listener
+from kouling.robot import LinkSettings, connect
+from kouling.sources.items import Audio, Fault, Hearing, Source, Trouble
+from kouling_models.commands import Command, CommandSet
+from recording_controller import RecordingController
+from sound_server import wait_until
+
+GO, HALT = 1, 2
+COMMANDS = CommandSet((Command(GO, "go"), Command(HALT, "halt", stop=True)))
+
+
+class ScriptedRecognizer:
+    """Each piece of audio is a command's id throughout, or zeros."""
+
+    def __init__(self):
+        self.seconds = 0.0
+        self.interruptions = 0
+
+    def feed(self, samples):
+        start, self.seconds = self.seconds, self.seconds + len(samples) / 8000
+        if not (id_ := int(samples[0])):
+            return []
+        command = COMMANDS.commands[id_ - 1]
+        return [CommandEvent(command.text, id_, command.stop, start, self.seconds, self.seconds, 1)]
+
+    def flush(self):
+        return []
+
+    def interrupt(self):
+        self.interruptions += 1
+
+
+def say(command_id, age=0.0):
+    return Audio(np.full(4000, command_id, np.float32), time.monotonic() - age)
+
+
+def listen(script, recognizer=None):
+    """The ids that the controller got before the stop at exit, the messages, and the counts."""
+    messages = []
+    with RecordingController() as controller:
+        with connect(LinkSettings(controller.port), COMMANDS, messages.append) as robot:
+            listener = Listener(recognizer or ScriptedRecognizer(), robot, messages.append)
+            listener.run(Source("script", script(controller)))
+    assert controller.ids[-1] == 0
+    return controller.ids[:-1], "\n".join(messages), listener.progress
+
+
+def test_a_file_read_faster_than_speech_keeps_every_command_in_order():
+    ids, _, _ = listen(lambda _: map(say, [GO, GO, HALT, GO, HALT, GO]))
+    assert ids == [GO, GO, HALT, GO, HALT, GO]
+
+
+def test_a_stale_movement_is_dropped_but_a_stale_stop_is_sent():
+    ids, messages, progress = listen(lambda _: (say(id_, age=1.5) for id_ in (GO, HALT)))
+    assert ids == [HALT]
+    assert "go was dropped" in messages
+    assert progress.dropped_commands == 1
+
+
+@pytest.mark.parametrize("fault", Fault)
+def test_any_trouble_stops_the_robot_and_says_why_and_listening_goes_on(fault):
+    def script(_):
+        yield say(GO)
+        yield Trouble(fault, "the reason", lost_seconds=2.0)
+        yield Hearing("back")
+        yield say(0)
+        yield say(GO)
+
+    recognizer = ScriptedRecognizer()
+    ids, messages, progress = listen(script, recognizer)
+    assert ids == [GO, 0, GO]
+    assert "the reason" in messages
+    assert recognizer.interruptions == (fault is not Fault.SILENT)
+    assert (progress.overruns, progress.lost_seconds) == ((1, 2) if fault == "overrun" else (0, 0))
+
+
+def test_the_end_of_a_phrase_whose_start_was_lost_moves_nothing():
+    def script(_):
+        yield say(0)
+        yield Trouble(Fault.OVERRUN, "the 'do not' is gone")
+        yield say(GO)
+
+    assert listen(script)[0] == [0]
+
+
+def test_the_link_outlasts_a_long_wait_for_the_microphone():
+    def script(controller):
+        yield Trouble(Fault.LOST, "gone")
+        wait_until(lambda: "microphone-lost" in controller.statuses, "the status")
+        time.sleep(1.5)
+        assert not controller.disconnections
+        yield say(0)
+        yield say(GO)
+
+    assert listen(script)[0] == [0, GO]
+
+
+def test_a_recogniser_that_hangs_stops_the_robot():
+    stopped = threading.Event()
+    controllers = []
+
+    class Hanging(ScriptedRecognizer):
+        def feed(self, samples):
+            if not samples[0]:
+                wait_until(lambda: controllers[0].ids == [GO, 0], "a stop")
+                stopped.set()
+            return super().feed(samples)
+
+    listen(lambda controller: controllers.append(controller) or map(say, [GO, 0]), Hanging())
+    assert stopped.is_set()

@@ -1,0 +1,103 @@
+"""Microphones that misbehave, played by a shell command in place of the recording program."""
+
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from kouling.sources import microphone
+from kouling.sources.backends import Device
+from kouling.sources.devices import Choice
+from kouling.sources.items import Audio, Fault, Hearing, Trouble
+from kouling.sources.microphone import MuteWatch, microphone_items
+from kouling.sources.recorder import Backlog, Recorder, RecordingEnded
+from kouling_models.errors import KoulingError
+
+SOUND = "printf 'abcdefgh'"
+
+
+@dataclass(frozen=True)
+class Scripted(Device):
+    def record_command(self):
+        return ["sh", "-c", self.description]
+
+
+def scripted(script):
+    return closing(microphone_items(Choice(device=Scripted("pulse", "headset", script))))
+
+
+def first_trouble(items):
+    return next(item for item in items if isinstance(item, Trouble))
+
+
+def test_a_microphone_that_opens_but_sends_nothing_is_named_with_the_remedy(monkeypatch):
+    monkeypatch.setattr(microphone, "OPEN_SECONDS", 0.1)
+    with scripted("exec sleep 30") as items:
+        trouble = next(items)
+    assert trouble.fault is Fault.LOST
+    assert all(word in trouble.message for word in ("headset", "profile", "SCO"))
+
+
+def test_a_stall_is_a_loss_and_capture_starts_again():
+    with scripted(f"{SOUND}; exec sleep 30") as items:
+        assert [type(next(items)) for _ in range(4)] == [Hearing, Audio, Trouble, Hearing]
+
+
+def test_a_lasting_failure_is_reported_once_in_the_programs_own_words(tmp_path, monkeypatch):
+    monkeypatch.setattr(microphone, "RETRY_SECONDS", 0)
+    tries = tmp_path / "tries"
+    script = f"""echo >> {tries}
+        if [ $(wc -l < {tries}) -lt 4 ]; then echo Device or resource busy >&2; exit 1; fi
+        {SOUND}; exec sleep 30"""
+    with scripted(script) as items:
+        assert "resource busy" in next(items).message
+        assert isinstance(next(items), Hearing)
+
+
+@pytest.mark.parametrize(
+    "message", ["Stream moved to device laptop", "Connected to device laptop (index: 1)"]
+)
+def test_no_sample_of_another_microphone_gets_through(message):
+    with scripted(f"echo '{message}' >&2; {SOUND}; exec sleep 30") as items:
+        assert next(items).fault is Fault.LOST
+
+
+def test_the_devices_own_overrun_is_reported():
+    with scripted(f"echo 'overrun!!! (at least 9 ms long)' >&2; {SOUND}; exec sleep 30") as items:
+        assert first_trouble(items).fault is Fault.OVERRUN
+
+
+def test_audio_that_waited_while_the_process_was_held_up_is_refused():
+    with Recorder(Scripted("pulse", "headset", f"{SOUND}; sleep 1; {SOUND}; exec sleep 30")) as run:
+        assert isinstance(run.backlog.take(20), Audio)
+        with pytest.raises(RecordingEnded) as ended:
+            run.backlog.take(20)
+    assert ended.value.fault is Fault.OVERRUN
+
+
+def test_a_backlog_stays_bounded_and_counts_every_dropped_sample():
+    backlog = Backlog()
+    for number in range(1000):
+        backlog.put(Audio(np.full(160, number, np.float32), time.monotonic()))
+    overrun = backlog.take(0)
+    kept = [audio.samples[0] for audio in iter(lambda: backlog.take(0), None)]
+    assert overrun.fault is Fault.OVERRUN
+    assert kept == list(range(1000 - len(kept), 1000))
+    assert 0 < len(kept) * 0.02 <= 2.02
+    assert overrun.lost_seconds + len(kept) * 0.02 == pytest.approx(20)
+
+
+def test_a_long_run_of_zeros_gives_one_warning_and_a_short_one_none():
+    watch = MuteWatch("headset")
+    zeros, sound = Audio(np.zeros(8000, np.float32)), Audio(np.full(8000, 1e-4, np.float32))
+    news = [watch.check(second) for second in [zeros, zeros, sound, *[zeros] * 5, sound, sound]]
+    assert {n: type(item) for n, item in enumerate(news) if item} == {5: Trouble, 8: Hearing}
+    assert news[5].fault is Fault.SILENT
+
+
+def test_a_missing_recording_program_names_its_package(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(KoulingError, match="arecord is missing; install alsa-utils"):
+        Recorder(Device("alsa", "plughw:CARD=USB,DEV=0"))
