@@ -4,9 +4,11 @@ import mmap
 import os
 import re
 import shlex
+import shutil
 import stat
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,14 +32,16 @@ _UNKNOWN_FRAMES = 2**63 - 1
 class AudioFile(soundfile.SoundFile):
     """A file that is decoded once, from front to back."""
 
+    is_pipe = False  # then it cannot be opened a second time
+
     def seekable(self) -> bool:
         # soundfile otherwise seeks after every read, which damages MP3 frames
         # and fails at the end of a FLAC file of unknown length.
         return False
 
     @property
-    def is_pipe(self) -> bool:
-        return not super().seekable()
+    def length_is_known(self) -> bool:
+        return not self.is_pipe and self.frames != _UNKNOWN_FRAMES
 
     @property
     def is_cut_short(self) -> bool:
@@ -60,8 +64,14 @@ def open_audio(path: Path) -> Iterator[AudioFile]:
             # Given no name, libsndfile cannot be misled by the extension. It closes
             # the descriptor when it fails, so it gets one of its own.
             audio = stack.enter_context(AudioFile(os.dup(stream.fileno())))
-            if audio.frames == 0 and not audio.is_pipe and audio.format in ("WAV", "WAVEX"):
+            if not stat.S_ISREG(status.st_mode):
+                audio.is_pipe = True
+            elif audio.format in ("WAV", "WAVEX") and audio.frames == 0:
                 audio = stack.enter_context(AudioFile(stack.enter_context(_mend_length(stream))))
+            elif audio.format == "MP3" and (start := _start_of_unmeasured_mp3(path)) is not None:
+                # libsndfile would guess the length from the first frame's bit rate and stop
+                # there. Only from a pipe does it decode to the end.
+                audio = stack.enter_context(AudioFile(_through_pipe(path, start)))
             if not MIN_RATE <= audio.samplerate <= MAX_RATE:
                 raise KoulingError(
                     f"{path} claims a sample rate of {audio.samplerate:,} Hz; "
@@ -78,14 +88,11 @@ def decode(audio: AudioFile, path: Path, span: Span | None, max_seconds: float) 
     """Blocks of shape (frames, channels) at the file's own rate. There is at least one."""
     rate = audio.samplerate
     start, end = span or (0.0, np.inf)
-    if start > 0:
-        if start * rate >= audio.frames:
-            raise KoulingError(f"{path} ends before the clip's start at {start:g} s")
-        audio.seek(round(start * rate))
+    if start > 0 and not _skip(audio, round(start * rate)):
+        raise KoulingError(f"{path} ends before the clip's start at {start:g} s")
     wanted = np.rint(end * rate) - round(start * rate)
     too_long = f"{path} is longer than the limit of {max_seconds / 60:g} minutes for one clip"
-    length_is_known = not audio.is_pipe and audio.frames != _UNKNOWN_FRAMES
-    if length_is_known and min(wanted, audio.frames - start * rate) > max_seconds * rate:
+    if audio.length_is_known and min(wanted, audio.frames - start * rate) > max_seconds * rate:
         raise KoulingError(too_long)
     # A pipe may be live, so it is not kept waiting for a large block.
     block_frames = rate // 50 if audio.is_pipe else _BLOCK_VALUES // audio.channels
@@ -108,6 +115,15 @@ def decode(audio: AudioFile, path: Path, span: Span | None, max_seconds: float) 
         )
 
 
+def _skip(audio: AudioFile, frames: int) -> bool:
+    """Move past `frames`, and tell whether the file is that long."""
+    if audio.length_is_known:
+        return frames < audio.frames and audio.seek(frames) == frames
+    while frames and (skipped := len(audio.read(min(frames, _BLOCK_VALUES // audio.channels)))):
+        frames -= skipped
+    return not frames
+
+
 def _mend_length(stream: BinaryIO) -> mmap.mmap:
     """A private view of a WAV file whose recorder never went back to fill in the length."""
     view = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY)
@@ -118,6 +134,29 @@ def _mend_length(stream: BinaryIO) -> mmap.mmap:
             length = min(len(view) - field - 4, 2**32 - 1)
             view[field : field + 4] = length.to_bytes(4, "little")
     return view
+
+
+def _start_of_unmeasured_mp3(path: Path) -> int | None:
+    """Where the frames begin, unless the first is a Xing or Info frame that gives the length."""
+    with path.open("rb") as stream:
+        tag = stream.read(10)
+        # An ID3v2 tag's size is four bytes of seven bits.
+        size = sum(byte << 7 * place for place, byte in enumerate(reversed(tag[6:])))
+        start = stream.seek(10 + size if tag.startswith(b"ID3") else 0)
+        return None if re.search(b"Xing|Info", stream.read(64)) else start
+
+
+def _through_pipe(path: Path, start: int) -> int:
+    """A descriptor from which the file can be read, from byte `start` on."""
+    outlet, inlet = os.pipe()
+
+    def pour() -> None:
+        with suppress(BrokenPipeError), os.fdopen(inlet, "wb") as pipe, path.open("rb") as stream:
+            stream.seek(start)
+            shutil.copyfileobj(stream, pipe)
+
+    threading.Thread(target=pour, daemon=True).start()
+    return outlet
 
 
 def _explain(path: Path, error: soundfile.LibsndfileError) -> str:

@@ -82,7 +82,7 @@ def _command(place: str, given: dict[str, Any], order: int) -> Command:
     text = _phrase(place, "text", keys["text"])
     number = keys.get("id", order)
     if type(number) is not int or not 1 <= number <= MAX_ID:
-        raise KoulingError(f"{place}: id must be a whole number from 1 to {MAX_ID}")
+        raise KoulingError(f"{place}: id must be a whole number from 1 to {MAX_ID}{_not(number)}")
     aliases = keys.get("aliases", [])
     aliases = aliases if isinstance(aliases, list) else [aliases]
     if len(aliases) > MAX_ALIASES:
@@ -90,7 +90,7 @@ def _command(place: str, given: dict[str, Any], order: int) -> Command:
     aliases = tuple(_phrase(place, "an alias", alias) for alias in aliases)
     stop = keys.get("stop", any(map(is_stop_word, (text, *aliases))))
     if not isinstance(stop, bool):
-        raise KoulingError(f"{place}: stop must be true or false, without quotes")
+        raise KoulingError(f"{place}: stop must be true or false{_not(stop)}")
     pinyin, sensitivity, send = map(keys.get, ("pinyin", "sensitivity", "send"))
     return Command(
         number,
@@ -120,8 +120,13 @@ def _phrase(place: str, name: str, value: Any, max_length: int = MAX_TEXT_LENGTH
 
 def _number(place: str, name: str, value: Any, low: float, high: float) -> float:
     if type(value) not in (int, float) or not low <= value <= high:
-        raise KoulingError(f"{place}: {name} must be a number from {low} to {high}")
+        raise KoulingError(f"{place}: {name} must be a number from {low} to {high}{_not(value)}")
     return float(value)
+
+
+def _not(value: Any) -> str:
+    """The end of a message, for a value that is wrong only in being quoted."""
+    return f", not the text {value[:40]!r}" if isinstance(value, str) else ""
 
 
 def _bytes_to_send(place: str, value: Any) -> str:

@@ -1,19 +1,28 @@
 """Reading a list of commands as Notepad or Excel saves it."""
 
 import re
-import unicodedata
 from pathlib import Path
 from typing import Any
 
 from kouling_models.errors import KoulingError
-from kouling_models.table import Table, parse_table
+from kouling_models.spelling import plain
+from kouling_models.table import Table, parse_number, parse_table
 from kouling_models.text_file import tidy
 
 # Where a command was written, for messages, and its fields as TOML would give them.
 Draft = tuple[str, dict[str, Any]]
 
-_COLUMNS = {"text": ("command", "commands", "指令", "命令", "口令"), "id": ("編號", "编号")}
-_TITLE = re.compile(r"\bcommands\b|\bcommand list\b|指令|命令|口令|[:：]$", re.IGNORECASE)
+_COLUMNS = {
+    "text": ("command", "commands", "指令", "命令", "口令"),
+    "id": ("編號", "编号"),
+    "aliases": ("alias", "別名", "别名"),
+    "pinyin": ("拼音",),
+    "stop": (),
+    "sensitivity": (),
+    "send": (),
+}
+_REMARKS = {"note", "notes", "comment", "comments", "remark", "remarks", "備註", "备注"}
+_TITLE = re.compile(r"\b(commands|list)\b|指令|命令|口令|清[單单]|列表|[:：]$", re.IGNORECASE)
 _SEPARATORS = "\t,;，；、|"
 _NUMBERED = re.compile(r"(\d{1,9})\s*(?:[.．](?!\d)|[)）:：\t,;，；、])\s*(.+)")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "是"), True) | dict.fromkeys(
@@ -23,12 +32,12 @@ _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "是"), True) | dict.fromkeys(
 
 def parse_list(text: str, path: Path) -> list[Draft]:
     """The commands of a plain list, or of a table whose header names its columns."""
-    if re.search(r"^\s*(\[\[|\w+\s*=)", text, re.MULTILINE):
+    text = re.sub(r"(?m)^[^\S\n]*[#＃].*$|\Asep=.$", "", text)
+    if re.search(r"^[^\S\n]*(\[\[|\w+ *=)", text, re.MULTILINE):
         raise KoulingError(f"{path} looks like TOML; end its name with .toml")
     lines = [(number, _bare(line)) for number, line in enumerate(text.split("\n"), 1)]
-    lines = [(number, line) for number, line in lines if tidy(line) and line[0] not in "#＃"]
-    uncommented = re.sub(r"(?m)^[^\S\n]*[#＃].*$", "", text)
-    table = parse_table(uncommented, path, _COLUMNS)
+    lines = [(number, line) for number, line in lines if tidy(line)]
+    table = parse_table(text, path, _COLUMNS)
     if table and "text" in table.columns:
         if len(table.columns) > 1:
             return _table_drafts(table, path)
@@ -54,7 +63,7 @@ def _below_heading(lines: list[tuple[int, str]], table: Table, path: Path) -> li
     above = [line for number, line in lines if number < table.header_number]
     below = [(number, line) for number, line in lines if number > table.header_number]
     # "text" may be a command in mid-list, and then the lines above it are no title.
-    if len(above) > 1 or (above and not below):
+    if above and (len(above) > 2 or dict(lines)[table.header_number].casefold() == "text"):
         raise KoulingError(
             f"{path} line {table.header_number} may be a heading. If so, start the lines above "
             "it with #; if it is a command, put the heading `command` on the first line"
@@ -81,19 +90,19 @@ def _table_drafts(table: Table, path: Path) -> list[Draft]:
         place = f"{path} row {row.number}"
         if row.fault:
             raise KoulingError(f"{place}: {row.fault}")
-        drafts.append((place, {name: _value(name, cell) for name, cell in row.cells.items()}))
+        cells = {name: cell for name, cell in row.cells.items() if name not in _REMARKS}
+        if cells:
+            drafts.append((place, {name: _value(name, cell) for name, cell in cells.items()}))
     return drafts
 
 
 def _value(column: str, cell: str) -> Any:
     """A cell as its column's type. One that does not fit stays text, for the checks to refuse."""
-    narrow = unicodedata.normalize("NFKC", cell).casefold()
-    if column == "id" and re.fullmatch(r"\d{1,9}(\.0+)?", narrow):
-        return int(float(narrow))
-    if column == "sensitivity" and re.fullmatch(r"\d*[.,]?\d+", narrow):
-        return float(narrow.replace(",", "."))
+    if column in ("id", "sensitivity"):
+        number = parse_number(cell)
+        return int(number) if number.is_integer() else number
     if column == "stop":
-        return _FLAGS.get(narrow, cell)
+        return _FLAGS.get(plain(cell), cell)
     if column == "aliases":
         return [alias for alias in re.split(f"[{_SEPARATORS}/]", cell) if alias.strip()]
     return cell

@@ -13,7 +13,8 @@ from kouling_models.audio import read_audio
 from kouling_models.audio_file import Span
 from kouling_models.errors import KoulingError
 from kouling_models.files import write_atomic
-from kouling_models.table import Row, format_table, parse_table
+from kouling_models.spelling import plain
+from kouling_models.table import Row, format_table, parse_number, parse_table
 from kouling_models.text_file import DEFAULT_ENCODING, read_text, tidy
 
 MANIFEST_NAME = "manifest.csv"
@@ -138,10 +139,7 @@ def parse_span(start: str, end: str, *, decimal_comma: bool = False) -> Span:
 def _seconds(cell: str, decimal_comma: bool) -> float:
     if not decimal_comma and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
         raise KoulingError(f"the time {cell} is ambiguous; write it with a point or no comma")
-    try:
-        seconds = float(cell.replace(",", "."))
-    except ValueError:
-        seconds = math.nan
+    seconds = parse_number(cell)
     if not 0 <= seconds < 1e9:
         raise KoulingError(f"{cell!r} is not a time in seconds, such as 1.25")
     return seconds
@@ -158,5 +156,7 @@ def _clip(row: Row, folder: Path, origin: str, decimal_comma: bool) -> Clip:
         raise KoulingError(f"the {'speaker' if name else 'path'} is missing")
     if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]", name):
         raise KoulingError(f"{name} is on a Windows drive; give paths relative to the manifest")
+    if "pace" in labels:
+        labels["pace"] = plain(labels["pace"])
     span = parse_span(start, end, decimal_comma=decimal_comma) if start or end else None
     return Clip(audio_path(folder, name), tidy(speaker), tidy(text), span, labels, origin)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -72,6 +73,17 @@ def format_table(columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> s
     writer.writerow(map(_escape, columns))
     writer.writerows([_escape(row.get(name, "")) for name in columns] for row in rows)
     return output.getvalue()
+
+
+def parse_number(cell: str) -> float:
+    """A number with a decimal point or comma and any thousands marks. NaN if it is none."""
+    digits = "".join(unicodedata.normalize("NFKC", cell).split())
+    if "," in digits and "." in digits:
+        digits = digits.replace(min(",.", key=digits.index), "")
+    try:
+        return float(digits.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def _escape(cell: str) -> str:

@@ -41,7 +41,7 @@ def _read_file(path: Path, encoding: str) -> list[Entry]:
         raise KoulingError(f"{path} is an archive; unpack it and name the folder")
     if path.name == "wav.scp":
         return read_kaldi(path.parent, encoding)
-    if path.name in published.SPEECH_COMMANDS_LISTS:
+    if path.name.lower() in published.SPEECH_COMMANDS_LISTS:
         return published.read_speech_commands_list(path, encoding)
     if published.has_clips_folder(path):
         return published.read_common_voice_table(path, encoding)

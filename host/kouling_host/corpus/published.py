@@ -21,7 +21,7 @@ LIBRISPEECH_SUFFIX = ".trans.txt"
 
 
 def has_clips_folder(table: Path) -> bool:
-    return table.suffix == ".tsv" and (table.parent / "clips").is_dir()
+    return table.suffix.lower() == ".tsv" and (table.parent / "clips").is_dir()
 
 
 def read_common_voice_table(path: Path, encoding: str) -> list[Entry]:
@@ -107,9 +107,9 @@ def read_librispeech(files: Sequence[Path], encoding: str) -> list[Entry]:
 
 def read_speech_commands(files: Sequence[Path], encoding: str) -> list[Entry]:
     splits = {
-        entry.path: SPEECH_COMMANDS_LISTS[path.name]
+        entry.path: SPEECH_COMMANDS_LISTS[path.name.lower()]
         for path in files
-        if path.name in SPEECH_COMMANDS_LISTS
+        if path.name.lower() in SPEECH_COMMANDS_LISTS
         for entry in read_speech_commands_list(path, encoding)
         if isinstance(entry, Clip)
     }
@@ -122,7 +122,9 @@ def read_speech_commands(files: Sequence[Path], encoding: str) -> list[Entry]:
 
 def read_speech_commands_list(path: Path, encoding: str) -> list[Entry]:
     return [
-        _spoken_word(audio_path(path.parent, name), origin, SPEECH_COMMANDS_LISTS[path.name])
+        _spoken_word(
+            audio_path(path.parent, name), origin, SPEECH_COMMANDS_LISTS[path.name.lower()]
+        )
         for name, origin in read_keyed_lines(path, encoding).origins.items()
     ]
 

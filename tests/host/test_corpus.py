@@ -1,0 +1,218 @@
+from contextlib import suppress
+from math import inf
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from joblib import Parallel, delayed
+
+from kouling_host.corpus import Layout, attempt, read_corpora, skip_bad_clips
+from kouling_models.errors import KoulingError
+from kouling_models.manifest import Clip
+
+
+def build(root, *empty, **texts):
+    """A tree of files. Reading a corpus opens no audio, so recordings can be empty."""
+    for name, text in (dict.fromkeys(empty, "") | texts).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(text.encode())
+    return root
+
+
+def read(path, layout=Layout.AUTO):
+    clips = read_corpora([path], layout=layout)
+    assert all(clip.path.exists() for clip in clips)
+    return [(clip.speaker, clip.text) for clip in clips]
+
+
+def test_common_voice(tmp_path, caplog):
+    header = "client_id\tpath\tsentence\tup_votes\tgender\n"
+    rows = [
+        'ann\t1.mp3\t"Go, he said\t2\tfemale\n',
+        "bob\t2\t你好\t2\t\n",
+        "bob\t3.mp3\t再见\t2\t\n",
+    ]
+    tables = {"en/validated.tsv": header + "".join(rows), "en/test.tsv": header + rows[1]}
+    build(tmp_path, *(f"en/clips/{n}.mp3" for n in "123"), **tables)
+    assert read(tmp_path) == read(tmp_path / "en") == [("ann", '"Go, he said')]
+    assert "without 2 clips of dev and test speakers" in caplog.text
+    assert read(tmp_path / "en/test.tsv") == [("bob", "你好")]
+    assert read_corpora([tmp_path])[0].labels == {"group": "female"}
+
+
+def test_aishell(tmp_path, caplog):
+    names = ["train/S0002/BAC009S0002W0122", "train/S0002/untold", "test/S0764/BAC009S0764W0121"]
+    lines = "BAC009S0002W0122 而 对  楼市 \nBAC009S0764W0121 甚至 出现\n"
+    build(tmp_path, **{"transcript/aishell_transcript_v0.8.txt": lines, "wav/S0002.tar.gz": ""})
+    with pytest.raises(KoulingError, match="still packed"):
+        read(tmp_path)
+    build(tmp_path, *(f"wav/{name}.wav" for name in names))
+    assert read(tmp_path) == [("S0002", "而对楼市")]
+    assert "untold.wav: it has no line" in caplog.text
+    assert read(tmp_path / "wav/test") == [("S0764", "甚至出现")]
+
+
+def test_librispeech(tmp_path):
+    for part, speaker in [("train-clean-100", 19), ("test-clean", 61)]:
+        stem = f"{part}/{speaker}/7/{speaker}-7"
+        build(tmp_path, f"{stem}-0.flac", **{f"{stem}.trans.txt": f"{speaker}-7-0 IT'S HE\n"})
+    assert read(tmp_path) == [("19", "it's he")]
+    assert read(tmp_path / "test-clean") == [("61", "it's he")]
+
+
+def test_speech_commands(tmp_path):
+    clips = ["go/0a_nohash_0.wav", "up/0b_nohash_1.wav", "_background_noise_/tap.wav"]
+    build(tmp_path, *clips, **{"testing_list.txt": "up\\0b_nohash_1.wav\r\n"})
+    assert read(tmp_path) == [("0a", "go")]
+    assert read(tmp_path / "testing_list.txt") == [("0b", "up")]
+
+
+def kaldi(root, source, **more):
+    build(root, "audio/a b.flac")
+    files = {"wav.scp": f"u1 {source}\n", "utt2spk": "u1 ann\n", "text": "u1 前進\n"} | more
+    return build(root / "data/train", **files)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "audio/a b.flac",
+        "..\\..\\audio\\a b.flac",
+        "flac -c -d -s 'audio/a b.flac' |",
+        "/usr/bin/sox 'audio/a b.flac' -r 16000 -t wav - |",
+        "ffmpeg -i 'audio/a b.flac' -f wav -ar 16000 -ac 1 - |",
+    ],
+)
+def test_kaldi(tmp_path, source):
+    folder = kaldi(tmp_path, source)
+    assert read(folder) == read(folder / "wav.scp") == read(tmp_path) == [("ann", "前進")]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "touch {} |",
+        "cat a.wav; touch {} |",
+        "sox a.wav -t wav - speed 0.9 |",
+        "sph2pipe -c 2 a.sph |",
+    ],
+)
+def test_kaldi_command_is_never_run(tmp_path, source):
+    with pytest.raises(KoulingError, match=r"wav\.scp line 1: .* never run"):
+        read(kaldi(tmp_path, source.format(tmp_path / "ran")))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_kaldi_segments(tmp_path, caplog):
+    folder = kaldi(
+        tmp_path,
+        "audio/a b.flac",
+        segments="\ufeffs1 u1 0.5 1.5\r\n\r\ns2\tu1\t2 -1\r\ns3 u9 0 1\r\n",
+        utt2spk="s1 ann\ns2 bob\ns3 bob\n",
+        text="s1\u3000turn  left\ns2\ns3 go\n",
+    )
+    clips = read_corpora([folder])
+    assert [(clip.speaker, clip.text, clip.span) for clip in clips] == [
+        ("ann", "turn left", (0.5, 1.5)),
+        ("bob", "", (2.0, inf)),
+    ]
+    assert "segments line 4: wav.scp gives no recording u9" in caplog.text
+
+
+def test_kaldi_id_with_two_texts_is_not_used(tmp_path):
+    with pytest.raises(KoulingError, match="cannot be used"):
+        read(kaldi(tmp_path, "audio/a b.flac", text="u1 left\nu1 right\n"))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("ann/前進_01.wav", "bob/turn_left (2).MP3"),
+        ("audio/ann/ann_前進3.wav", "audio/bob/day1/02-turn left.flac"),
+        ("前進/ann_1.wav", "turn_left/bob-take2.wav"),
+        ("前進/前進_ann.wav", "turn left/bob.m4a", "turn left/bob.wav"),
+        ("ann/前進/1.wav", "bob/turn_left/rec 1.wav"),
+        ("前進/ann/1.wav", "turn_left/bob/1.wav", "前進/ann/._1.wav", "__MACOSX/前進/a.wav"),
+    ],
+)
+def test_folders(tmp_path, names):
+    assert sorted(read(build(tmp_path, *names))) == [("ann", "前進"), ("bob", "turn left")]
+
+
+def test_transcripts_beside_recordings(tmp_path):
+    build(tmp_path, "ann/x.wav", "bob/y.wav", **{"ann/x.txt": "\ufeff你好\r\n", "bob/y.lab": "hi"})
+    assert read(tmp_path) == [("ann", "你好"), ("bob", "hi")]
+    assert read(tmp_path / "bob") == [("bob", "hi")]
+
+
+def test_ambiguous_folders_name_the_option(tmp_path):
+    build(tmp_path, "rose/lily_1.wav")
+    with pytest.raises(KoulingError, match="--layout by-word: speaker 'lily' says 'rose'"):
+        read(tmp_path)
+    assert read(tmp_path, Layout.BY_SPEAKER) == [("rose", "lily")]
+    assert read(tmp_path, Layout.BY_WORD) == [("lily", "rose")]
+
+
+def test_numbers_in_file_names(tmp_path):
+    build(tmp_path, *(f"stop/{name}.wav" for name in ["001", "12_3", "s01_2", "speaker_2_1"]))
+    assert [speaker for speaker, _ in read(tmp_path)] == ["unknown", "12", "s01", "speaker_2"]
+    build(tmp_path, "stop/Recording (2).wav")
+    assert read(tmp_path, Layout.BY_SPEAKER)[:3] == [("stop", "")] * 3
+
+
+def test_link_loop_ends(tmp_path):
+    (build(tmp_path, "ann/stop.wav") / "ann/again").symlink_to(tmp_path)
+    assert read(tmp_path) == [("ann", "stop")]
+
+
+@pytest.mark.parametrize(
+    ("names", "corpus", "message"),
+    [
+        ([], "nothing", "No such file"),
+        (["notes.txt"], ".", "no recordings"),
+        (["a.wav"], "a.wav", "one recording"),
+        (["a.tgz"], "a.tgz", "unpack"),
+        (["train.csv", "test.csv"], ".", "several corpora.*test.csv"),
+        (["train/wav.scp", "test/wav.scp"], ".", "several corpora"),
+        (["train/ann/stop.wav", "test/bob/stop.wav"], ".", "divided into test, train"),
+        (["a/wav.scp", "go/a_nohash_0.wav"], ".", "--layout kaldi or --layout speech-commands"),
+        (["wav.scp"], ".", "utt2spk: No such file"),
+    ],
+)
+def test_fault_is_named(tmp_path, names, corpus, message):
+    with pytest.raises(KoulingError, match=message):
+        read(build(tmp_path, *names) / corpus)
+
+
+def test_corpora_join_and_a_repeat_counts_once(tmp_path, caplog):
+    header = "path,speaker,text\n"
+    build(tmp_path, "b/ann/stop.wav", **{"a/manifest.csv": header + "1.wav,ann,go\n"})
+    build(tmp_path, **{"c/centers.csv": header + "../a/1.wav,ann,go\n"})
+    clips = read_corpora([tmp_path / name for name in "abc"])
+    assert [(clip.speaker, clip.text) for clip in clips] == [("ann", "go"), ("ann", "stop")]
+    assert "already listed" in caplog.text
+
+
+def test_bad_clips_are_reported_from_workers(data, caplog):
+    good = read_corpora([data / "zh-words/adapt.csv"])[:2]
+    bad = Clip(Path("lost.wav"), "ann", "go", origin="m.csv row 7")
+    clips = [good[0], bad, good[1]]
+    outcomes = Parallel(2)(delayed(attempt)(Clip.read, clip) for clip in clips)
+    kept = skip_bad_clips(clips, outcomes)
+    assert [(clip, len(samples)) for clip, samples in kept] == [(c, len(c.read())) for c in good]
+    assert "m.csv row 7: cannot read lost.wav" in caplog.text
+    with pytest.raises(KoulingError, match=r"2 of 3 clips.*m\.csv row 7"):
+        skip_bad_clips([good[0], bad, bad], [outcomes[0], outcomes[1], outcomes[1]])
+
+
+pieces = ["u1 ", "u2 ", "\n", "a.wav", "|", "'", "\\", "cat ", "-1 ", "2 ", "nan ", "a" * 300]
+lines = st.lists(st.sampled_from(pieces), max_size=8).map("".join)
+
+
+@given(lines, lines, lines)
+def test_any_kaldi_folder_gives_clips_or_a_message(tmp_path_factory, source, segment, text):
+    root = tmp_path_factory.getbasetemp() / "fuzzed"
+    folder = kaldi(root, source, segments=f"u1 u1 0 1\n{segment}", text=f"u1 {text}")
+    with suppress(KoulingError):
+        assert all(clip.span[0] < clip.span[1] for clip in read_corpora([folder]))

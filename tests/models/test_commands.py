@@ -1,0 +1,84 @@
+import json
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kouling_models.commands import Command, CommandSet, is_stop_word, text_key
+from kouling_models.spelling import same_words
+
+
+def only(text):
+    return CommandSet((Command(1, text),))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("前進", "前进"),
+        ("向後轉", "向後转"),
+        ("前進", " 前\u3000進。"),
+        ("啟動", "启动"),
+        ("啓動", "啟動"),
+        ("跟著我", "跟着我"),
+        ("turn left", "Turn_Left!"),
+        ("turn left", "ｔｕｒｎ-ｌｅｆｔ"),
+        ("let's go", "Let’s  go"),
+        ("café", "cafe\u0301"),
+        ("打開 LED", "打开led"),
+    ],
+)
+def test_spellings_of_one_command(first, second):
+    assert only(first).find(second).text == first
+    assert only(second).find(first).text == second
+    assert text_key(first) == text_key(second)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("前進", "不要前進"),
+        ("北京", "背景"),
+        ("公式", "公事"),
+        ("乾", "幹"),
+        ("go on", "goon"),
+        ("we'll", "well"),
+        ("speed 1.5", "speed 15"),
+        ("turn -5", "turn 5"),
+        ("音量+", "音量-"),
+        ("音量", "音量-"),
+        ("कल", "काल"),
+        ("go", ""),
+    ],
+)
+def test_different_words(first, second):
+    assert only(first).find(second) is None
+    assert only(second).find(first) is None
+
+
+def test_a_spelling_that_fits_two_commands_finds_neither():
+    commands = CommandSet((Command(1, "乾"), Command(2, "幹", aliases=("Do it",))))
+    assert [commands.find(text).id for text in ("乾", "幹", "do it")] == [1, 2, 2]
+    assert commands.find("干") is None
+
+
+def test_stop_words():
+    assert all(map(is_stop_word, ["停止", "停", "煞車", "煞车", "刹车", "剎車", "STOP!"]))
+    assert not any(map(is_stop_word, ["停車場", "不要停止", "stops", ""]))
+
+
+def test_round_trips_after_use():
+    commands = CommandSet((Command(1, "go", aliases=("on",), send="\xff"),), wake_word="go")
+    assert commands.find("on")
+    assert CommandSet.from_dict(json.loads(json.dumps(commands.to_dict()))) == commands
+    assert pickle.loads(pickle.dumps(commands)).find("on").id == 1
+
+
+texts = st.text("aA ,'-.1乾幹干後后裏裡里著着", max_size=3)
+
+
+@given(texts, texts)
+def test_find_agrees_with_same_words(first, second):
+    assert same_words(first, second) == same_words(second, first)
+    assert (only(first).find(second) is not None) == same_words(first, second)
