@@ -27,7 +27,6 @@ def monitor(*arguments):
     with subprocess.Popen([*MONITOR, *arguments], **pipes) as process:
         try:
             yield re.match(r"Waiting on (\S+)\.\s", process.stderr.readline())[1], lines
-            time.sleep(0.2)  # it prints just after it acknowledges
         finally:
             process.terminate()
             output, errors = process.communicate(timeout=30)

@@ -2,8 +2,8 @@
 
 import json
 import signal
+import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 def monitor(
     port: Annotated[
         str | None,
-        typer.Argument(
-            metavar="[PORT]", help="A serial port. Without one, a virtual port is made."
-        ),
+        typer.Argument(metavar="PORT", help="A serial port. Without one, a virtual port is made."),
     ] = None,
     commands: CommandsOption = None,
     save: Annotated[
@@ -48,16 +46,15 @@ def monitor(
     listed = read_commands(commands, encoding).commands if commands else None
     names = {command.id: command.text for command in listed or ()}
     console = Console(markup=False, highlight=False, emoji=False, quiet=as_json)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    ending = _end_on_signal()
 
     with (
-        suppress(KeyboardInterrupt),
         ControllerPort(port, listed, baud) as controller,
         Live(console=console, redirect_stdout=False, redirect_stderr=False) as live,
     ):
         advice = "" if port else f" Connect with: kouling listen --serial {controller.name}"
         typer.echo(f"Waiting on {controller.name}.{advice}", err=True)
-        while True:
+        while not ending.is_set():
             for event in controller.poll():
                 fields = _fields(event, names)
                 line = json.dumps(fields, ensure_ascii=False)
@@ -71,6 +68,19 @@ def monitor(
                         console.print(accuracy_line(event))
                 else:
                     console.print(printable(_describe(fields)), soft_wrap=True)
+
+
+def _end_on_signal() -> threading.Event:
+    """Set by Ctrl-C or SIGTERM, so that all that was acknowledged is still shown and saved."""
+    ending = threading.Event()
+
+    def on_signal(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second one ends the program at once
+        ending.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    return ending
 
 
 def _append(path: Path, text: str) -> None:
