@@ -16,6 +16,7 @@ from kouling_models.text_file import DEFAULT_ENCODING, read_text, tidy
 
 MAX_ID = 255
 MAX_FILE_BYTES = 2**20
+MAX_LINES = 10_000
 MAX_TEXT_LENGTH = 64
 MAX_ALIASES = 16
 MAX_SEND_BYTES = 64
@@ -28,6 +29,8 @@ _SETTING_KEYS = ["sensitivity", "wake_word", "wake_seconds"]
 def read_commands(path: Path, encoding: str = DEFAULT_ENCODING) -> CommandSet:
     """The commands of a .toml file, or of a list or table under any other name."""
     text = read_text(path, encoding, MAX_FILE_BYTES)
+    if text.count("\n") > MAX_LINES:
+        raise KoulingError(f"{path} is longer than the limit of {MAX_LINES:,} lines")
     if path.suffix.lower() == ".toml":
         drafts, settings = _parse_toml(text, path)
     else:

@@ -18,7 +18,7 @@ from kouling_models.table import Row, format_table, parse_number, parse_table
 from kouling_models.text_file import DEFAULT_ENCODING, read_text, tidy
 
 MANIFEST_NAME = "manifest.csv"
-MAX_MANIFEST_BYTES = 2**28
+MAX_MANIFEST_BYTES = 2**30
 
 _COLUMNS = {
     "path": (

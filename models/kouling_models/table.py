@@ -5,6 +5,7 @@ import io
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,8 +61,8 @@ def parse_table(text: str, path: Path, names: Mapping[str, Sequence[str]]) -> Ta
         return None
     _, index, separator, columns = best
     named = [name for name in columns if name]
-    if len(set(named)) < len(named):
-        twice = next(name for name in named if named.count(name) > 1)
+    twice, count = Counter(named).most_common(1)[0]
+    if count > 1:
         raise KoulingError(f"{path} row {index + 1}: two columns are named {twice}")
     return Table(index + 1, named, separator, list(_rows(lines, index, separator, columns)))
 

@@ -18,13 +18,18 @@ def read_text(path: Path, encoding: str, max_bytes: int) -> str:
     """The file's text, without a byte-order mark and with every line ending in a line feed."""
     if path.suffix.lower() in _WORKBOOK_SUFFIXES:
         raise KoulingError(f'{path} is a workbook; save the sheet as "CSV UTF-8"')
+    data = bytearray()
     try:
+        size = path.stat().st_size
         with path.open("rb") as stream:
-            data = stream.read(max_bytes + 1)
+            # In pieces, since a pipe has no size and read(limit) would reserve the whole limit.
+            while size <= max_bytes and (piece := stream.read(2**20)):
+                data += piece
+                size = max(size, len(data))
     except OSError as error:
         raise KoulingError(f"cannot read {path}: {error.strerror}") from error
-    if len(data) > max_bytes:
-        raise KoulingError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MB")
+    if size > max_bytes:
+        raise KoulingError(f"{path} is larger than the limit of {max_bytes / 2**20:,g} MB")
     try:
         text = data.decode(encoding)
     except LookupError as error:

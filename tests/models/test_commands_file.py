@@ -98,6 +98,7 @@ def test_table(tmp_path):
         ('[[command]]\ntext = "go"\n', "looks like TOML"),
         ("a" * 65, "limit of 64"),
         pytest.param("".join(f"word{i}\n" for i in range(256)), "limit is 255", id="many"),
+        pytest.param("a\n" * 10_001, "limit of 10,000 lines", id="long"),
         pytest.param("a" * 2**21, "limit of 1 MB", id="large"),
     ],
 )
