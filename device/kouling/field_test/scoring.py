@@ -19,7 +19,7 @@ class Scorer:
         self._store = store
         self._robot = robot
         self._drive = drive
-        self._mark = f"{version('kouling')}/{bundle.checksum[:12]}"
+        self._mark = f"{version('kouling')}/{bundle.checksum}"
 
     def unscored(self) -> list[Clip]:
         """Takes from before there was a bundle, or scored by another."""
@@ -46,10 +46,7 @@ class Scorer:
 
     def _recognise(self, clip: Clip) -> tuple[Clip, list[int]]:
         result = recognize_clip(self._bundle, clip.read())
-        heard = result.command
-        if heard is None and result.events and not self._bundle.commands.find(clip.text):
-            heard = result.events[0].command  # any event at all is a false accept
-        results = {"heard": heard or "", "confidence": f"{result.confidence:.3f}"}
+        results = {"heard": result.command or "", "confidence": f"{result.confidence:.3f}"}
         scored = replace(clip, labels={**clip.labels, **results, "scorer": self._mark})
         self._store.save_row(scored)
         return scored, [event.id for event in result.events]

@@ -1,6 +1,5 @@
 """The loop from a source, through the recogniser, to the robot."""
 
-import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,10 +10,8 @@ from kouling.recognizer import Recognizer
 from kouling.robot import Robot
 from kouling.sources.items import Audio, Fault, Hearing, Source, Trouble
 from kouling_models.arrays import Samples
-from kouling_models.audio import SAMPLE_RATE
 
 STALE_SECONDS = 1.0
-PAUSE_SECONDS = 0.2  # that must be heard before a movement command
 
 
 class Witness(Protocol):
@@ -28,8 +25,6 @@ class Witness(Protocol):
 @dataclass
 class Progress:
     state: str = "starting"
-    samples: int = 0
-    commands: int = 0
     dropped_commands: int = 0
     overruns: int = 0
     lost_seconds: float = 0.0
@@ -49,7 +44,6 @@ class Listener:
         self._robot = robot
         self._tell = tell
         self._witnesses = witnesses
-        self._last_gap = -math.inf  # where in the stream audio was last missing
 
     def run(self, source: Source) -> None:
         """Listen until the source ends."""
@@ -60,7 +54,6 @@ class Listener:
                 item = next(source.items, None)
             match item:
                 case Audio(samples, captured):
-                    self.progress.samples += len(samples)
                     for witness in self._witnesses:
                         witness.on_audio(samples)
                     self._obey(self._recognizer.feed(samples), captured, source.is_paced)
@@ -77,25 +70,15 @@ class Listener:
     def _obey(self, events: list[CommandEvent], captured: float | None, is_paced: bool) -> None:
         for event in events:
             age = 0.0 if captured is None else time.monotonic() - captured
-            if objection := self._objection(event, age):
+            if age > STALE_SECONDS and not event.stop:
                 self.progress.dropped_commands += 1
-                self._tell(f"{event.command} was dropped: {objection}.")
+                self._tell(f"{event.command} was dropped: it was said {age:.1f} s ago.")
                 continue
             self._robot.send(event.id, age)
-            self.progress.commands += 1
             for witness in self._witnesses:
                 witness.on_command(event)
             if not is_paced:
                 self._robot.drain()  # or a stop said a minute later would overtake it
-
-    def _objection(self, event: CommandEvent, age: float) -> str | None:
-        if event.stop:
-            return None
-        if age > STALE_SECONDS:
-            return f"it was said {age:.1f} s ago"
-        if event.start < self._last_gap + PAUSE_SECONDS:
-            return "it came straight after lost audio, and may be the end of a longer phrase"
-        return None
 
     def _halt(self, trouble: Trouble) -> None:
         # After an overrun too: the audio that was dropped may have held a stop command.
@@ -107,7 +90,6 @@ class Listener:
             self._enter(f"microphone-{trouble.fault}")
         if trouble.fault is not Fault.SILENT:
             self._recognizer.interrupt()
-            self._last_gap = self.progress.samples / SAMPLE_RATE
         self._tell(trouble.message)
         if self._robot.link:
             self._tell("The robot was told to stop.")

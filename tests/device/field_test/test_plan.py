@@ -11,7 +11,8 @@ def command_set(*texts, stops=()):
     return CommandSet(tuple(Command(n, text, text in stops) for n, text in enumerate(texts, 1)))
 
 
-TEN = command_set(*"前進 後退 左轉 右轉 開始 停止 準備 機器人 向後轉 煞車".split(), stops=["停止"])
+WORDS = "前進 後退 左轉 右轉 開始 停止 準備 機器人 向後轉 煞車"
+TEN = command_set(*WORDS.split(), stops=["停止"])
 
 
 def test_each_command_is_asked_five_times_at_all_three_paces_which_share_the_takes_evenly():

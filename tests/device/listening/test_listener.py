@@ -6,8 +6,10 @@ import time
 import numpy as np
 import pytest
 
+from kouling.demo.speech import demo_clips
 from kouling.events import CommandEvent
 from kouling.listening.listener import Listener
+from kouling.recognizer import Recognizer
 from kouling.robot import LinkSettings, connect
 from kouling.sources.items import Audio, Fault, Hearing, Source, Trouble
 from kouling_models.commands import Command, CommandSet
@@ -46,10 +48,12 @@ def say(command_id, age=0.0):
 def listen(script, recognizer=None):
     """The ids that the controller got before the stop at exit, the messages, and the counts."""
     messages = []
-    with RecordingController() as controller:
-        with connect(LinkSettings(controller.port), COMMANDS, messages.append) as robot:
-            listener = Listener(recognizer or ScriptedRecognizer(), robot, messages.append)
-            listener.run(Source("script", script(controller)))
+    with (
+        RecordingController() as controller,
+        connect(LinkSettings(controller.port), COMMANDS, messages.append) as robot,
+    ):
+        listener = Listener(recognizer or ScriptedRecognizer(), robot, messages.append)
+        listener.run(Source("script", script(controller)))
     assert controller.ids[-1] == 0
     return controller.ids[:-1], "\n".join(messages), listener.progress
 
@@ -83,13 +87,13 @@ def test_any_trouble_stops_the_robot_and_says_why_and_listening_goes_on(fault):
     assert (progress.overruns, progress.lost_seconds) == ((1, 2) if fault == "overrun" else (0, 0))
 
 
-def test_the_end_of_a_phrase_whose_start_was_lost_moves_nothing():
-    def script(_):
-        yield say(0)
-        yield Trouble(Fault.OVERRUN, "the 'do not' is gone")
-        yield say(GO)
-
-    assert listen(script)[0] == [0]
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_a_movement_straight_after_lost_audio_may_end_a_longer_phrase_and_is_refused(is_cut):
+    speech = demo_clips()[1].read()
+    word = speech[np.argmax(np.abs(speech) > 0.02) - 400 :]
+    gap = [Trouble(Fault.OVERRUN, "the 'do not' is gone")] if is_cut else []
+    ids, _, _ = listen(lambda _: iter([say(0), *gap, Audio(word)]), Recognizer())
+    assert ids == ([0] if is_cut else [1])
 
 
 def test_the_link_outlasts_a_long_wait_for_the_microphone():
