@@ -75,6 +75,14 @@ def test_scarce_and_missing_sounds(tmp_path, common, rare, commands):
     assert [p["kind"] for p in records(result, "problem")] == ["scarce sound", "missing sound"]
 
 
+def test_a_commands_own_pinyin_reads_its_clips(tmp_path):
+    path = corpus(tmp_path, [(TONE, "ann", "前進3步")])
+    toml = '[[command]]\ntext = "前進3步"\npinyin = "qian2 jin4 san1 bu4"'
+    (tmp_path / "c.toml").write_text(toml, "utf-8")
+    result = run(path, "--commands", tmp_path / "c.toml", "--json")
+    assert [p["kind"] for p in records(result, "problem")] == ["scarce sound"]
+
+
 def test_warnings_alone_pass_and_control_characters_stay_text(tmp_path):
     result = run(corpus(tmp_path, [(TONE, "\x1b[2Jann", "go"), (TONE, "\x1b[2JAnn", "go")]))
     assert result.exit_code == 0

@@ -1,3 +1,4 @@
+import os
 from contextlib import suppress
 from math import inf
 from pathlib import Path
@@ -159,6 +160,12 @@ def test_numbers_in_file_names(tmp_path):
     assert [speaker for speaker, _ in read(tmp_path)] == ["unknown", "12", "s01", "speaker_2"]
     build(tmp_path, "stop/Recording (2).wav")
     assert read(tmp_path, Layout.BY_SPEAKER)[:3] == [("stop", "")] * 3
+
+
+def test_name_in_another_encoding_is_reported(tmp_path, caplog):
+    build(tmp_path, "ann/stop.wav", os.fsdecode("ann/前進.wav".encode("big5")))
+    assert read(tmp_path) == [("ann", "stop")]
+    assert "its name is not UTF-8" in caplog.text
 
 
 def test_link_loop_ends(tmp_path):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kouling_host.corpus.audio_checks import inspect_audio
-from kouling_host.corpus.coverage import Coverage, SoundCounts
+from kouling_host.corpus.coverage import Coverage, SoundCounts, given_pinyin
 from kouling_host.corpus.folders import UNKNOWN_SPEAKER
 from kouling_host.corpus.skipping import attempt
 from kouling_host.lexicon.pinyin import UnreadableTextError, read_characters
@@ -59,7 +59,7 @@ def check_corpus(entries: Sequence[Entry], commands: CommandSet | None) -> Findi
             if report.is_silent and entry.text:
                 found.append(Problem("error", "silent", entry.origin, f"{entry.path} is silent"))
         duration = 0.0 if isinstance(report, KoulingError) else report.seconds
-        if mandarin and entry.text:
+        if mandarin and entry.text and not given_pinyin(entry.text, commands):
             found += _mandarin_problems(entry, duration)
         first = first_listed.setdefault((os.path.realpath(entry.path), entry.span), entry)
         if first is not entry:
@@ -98,7 +98,7 @@ def _repeat(clip: Clip, first: Clip) -> Problem:
 def _label_problems(clips: Sequence[Clip]) -> Iterator[Problem]:
     for clip in clips:
         if not clip.text:
-            message = f"{clip.path} has no text, so it counts as noise or chat"
+            message = f"{clip.path} has no text, which is right only for noise or chat"
             yield Problem("warning", "no text", clip.origin, message)
     spellings: defaultdict[str, dict[str, Clip]] = defaultdict(dict)
     for clip in clips:
@@ -118,10 +118,10 @@ def _cover(
     counts = SoundCounts(clips, commands, mandarin=mandarin)
     coverage, problems = [], []
     for command in commands.commands:
-        for spelling in (command.text, *(command.aliases if mandarin else ())):
+        for spelling in (command.text, *command.aliases):
             origin = f"command {spelling}"
             try:
-                rarest = counts.rarest(command, spelling)
+                rarest = counts.rarest(spelling)
             except UnreadableTextError as error:
                 problems.append(Problem("error", "no pinyin", origin, str(error)))
                 continue

@@ -33,10 +33,21 @@ def read_folders(folder: Path, files: Sequence[Path], layout: Layout, encoding: 
         raise KoulingError(f"{folder} holds no recordings and no manifest")
     transcripts = {p.with_suffix(""): p for p in files if p.suffix.lower() in _TRANSCRIPT_SUFFIXES}
     levels = _levels(folder, audio)
+    # Python shows the bytes of a name in another encoding as lone surrogates.
+    garbled = [
+        path for path, names in levels.items() if re.search("[\udc80-\udcff]", "".join(names))
+    ]
+    entries: list[Entry] = [
+        BadRow(str(path), "its name is not UTF-8; rename it, for instance with convmv")
+        for path in garbled
+    ]
+    for path in garbled:
+        del levels[path]
+    if not levels:
+        return entries
     if layout is Layout.AUTO:
         transcribed = 2 * sum(path.with_suffix("") in transcripts for path in audio) > len(audio)
         layout = _infer_layout(folder, levels, transcribed)
-    entries: list[Entry] = []
     for path, names in levels.items():
         try:
             speaker, text = _speaker_and_text(names, layout)
