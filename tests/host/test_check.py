@@ -47,6 +47,7 @@ def test_every_problem_has_its_row(tmp_path):
         "no text": (TONE, "ann", ""),
         "speaker": (TONE, "Ann", "前進"),
         "cut short": (TONE, "ann", "前進"),
+        "long": (np.tile(TONE, 61), "ann", "前進"),
     }
     path = corpus(tmp_path, [(TONE, "ann", "前進"), *faults.values()])
     cut = tmp_path / "15.wav"
@@ -57,7 +58,7 @@ def test_every_problem_has_its_row(tmp_path):
     kinds = [*faults, "repeat", "conflict"]
     assert found == sorted((kind, f"{path} row {row}") for row, kind in enumerate(kinds, 3))
     (summary,) = records(result, "summary")
-    assert (summary["clips"], summary["usable"], summary["errors"]) == (16, 10, 5)
+    assert (summary["clips"], summary["usable"], summary["errors"]) == (17, 11, 5)
     assert result.exit_code == 1
     assert f"error: {path} row 4: the speaker is missing\n" in run(path).stdout
 

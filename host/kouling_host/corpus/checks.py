@@ -13,6 +13,7 @@ from kouling_host.corpus.skipping import attempt
 from kouling_host.lexicon.pinyin import UnreadableTextError, read_characters
 from kouling_host.lexicon.units import is_mandarin
 from kouling_host.parallel import in_parallel
+from kouling_host.training.utterances import LONGEST_SECONDS
 from kouling_models.commands import CommandSet, text_key
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import BadRow, Clip, Entry
@@ -56,6 +57,9 @@ def check_corpus(entries: Sequence[Entry], commands: CommandSet | None) -> Findi
             found = [Problem("error", "unreadable", entry.origin, str(report))]
         else:
             found = [Problem("warning", k, entry.origin, m) for k, m in report.flaws.items()]
+            if report.seconds > LONGEST_SECONDS:
+                message = f"{entry.path} is over {LONGEST_SECONDS} s, too long for training"
+                found.append(Problem("warning", "long", entry.origin, message))
             if report.is_silent and entry.text:
                 found.append(Problem("error", "silent", entry.origin, f"{entry.path} is silent"))
         duration = 0.0 if isinstance(report, KoulingError) else report.seconds
