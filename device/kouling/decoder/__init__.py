@@ -1,0 +1,1 @@
+"""Samples to commands, in order: scorer, search, spotter, confidence, decision."""

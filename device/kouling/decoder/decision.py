@@ -1,0 +1,166 @@
+"""Accept or reject. A movement command must stand alone; a stop command counts anywhere."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kouling.decoder.confidence import log_odds
+from kouling.decoder.search import Match
+from kouling.decoder.spotter import Spotted, Spotter
+from kouling.events import Reason
+from kouling_models.arrays import Floats
+from kouling_models.bundle import Bundle
+from kouling_models.commands import DEFAULT_SENSITIVITY, Command
+from kouling_models.graph import PAUSE, SPEECH, SPEECH_COMING
+
+PAUSE_SECONDS = 0.21
+SENSITIVITY_SPAN = 8.0  # log-odds between sensitivity 0 and 1
+_EDGE_SECONDS = 0.03  # next to a command, where alignment and speech detection may disagree
+_STRAY_SPEECH_SECONDS = 0.05  # that a pause may hold
+_LONGEST_INNER_PAUSE_SECONDS = 0.5
+_SHORTEST_SPEECH_SECONDS = 0.15  # that is worth a rejection of its own
+
+
+@dataclass(frozen=True)
+class Verdict:
+    command: Command | None
+    start: int  # frames
+    end: int
+    log_odds: float
+    rejected: Reason | None = None
+
+
+class Decision:
+    """Turns evidence, frame by frame, into verdicts."""
+
+    def __init__(self, bundle: Bundle, sensitivity: float, *, after_gap: bool = False) -> None:
+        """`after_gap` says that audio was lost, so the stream may start amid speech."""
+        self._bundle, self._sensitivity, self._after_gap = bundle, sensitivity, after_gap
+        self._spotter = Spotter(bundle)
+        self._search = self._spotter.search
+        timing = bundle.timing
+        self._pause, self._edge = timing.frames(PAUSE_SECONDS), timing.frames(_EDGE_SECONDS)
+        self._stray = _STRAY_SPEECH_SECONDS / timing.frame_seconds
+        self._foresight = max(timing.lookahead - 1, 0)
+        self._unjudged: list[Spotted] = []
+        self._run: list[Verdict] = []  # commands in a row, waiting for the pause after the last
+        self._movement_end = -self._pause  # of the last command that another may follow directly
+        self._speech_start: int | None = None
+        self._speech_end = self._explained_until = 0
+
+    @property
+    def frames_to_decide(self) -> int:
+        """How much silence brings every verdict out."""
+        return self._pause + 1
+
+    def step(self, evidence: Floats) -> Iterator[Verdict]:
+        for spotted in self._spotter.step(evidence):
+            self._unjudged.append(spotted)
+            yield from self._judge_ready()
+        if self._unjudged:
+            yield from self._judge_ready()
+        yield from self._follow_speech(bool(evidence[SPEECH] > 0.5))
+
+    def _judge_ready(self) -> Iterator[Verdict]:
+        wait = self._pause - self._foresight
+        while self._unjudged and self._search.frames - self._unjudged[0].best.end >= wait:
+            spotted = self._unjudged.pop(0)
+            self._explained_until = spotted.best.end
+            yield from self._judge(spotted)
+
+    def _judge(self, spotted: Spotted) -> Iterator[Verdict]:
+        match, command = spotted.best, self._command(spotted.best)
+        odds = log_odds(self._bundle, match)
+        reason = self._objection(spotted, odds)
+        if spotted.stop and (reason or command.stop) and (stop := self._as_stop(spotted.stop)):
+            self._spotter.claim(spotted.stop)
+            yield from self._end_run(is_alone=self._follows_run(spotted.stop))
+            yield stop
+        elif reason or command.stop:
+            yield from self._end_run(is_alone=False)
+            yield Verdict(command, match.start, match.end, odds, reason or Reason.LOW_CONFIDENCE)
+        else:
+            self._spotter.claim(match)
+            if not self._follows_run(match):
+                yield from self._end_run(is_alone=False)
+            self._run.append(Verdict(command, match.start, match.end, odds))
+            self._movement_end = match.end
+            if self._pause_after(match):
+                yield from self._end_run(is_alone=True)
+
+    def _objection(self, spotted: Spotted, odds: float) -> Reason | None:
+        match, thresholds = spotted.best, self._bundle.thresholds
+        if odds < self._threshold(match, thresholds.movement) or self._is_broken(match):
+            return Reason.LOW_CONFIDENCE
+        if spotted.lead < thresholds.tie:
+            return Reason.NEAR_TIE
+        if not (self._follows_run(match) or self._pause_before(match)):
+            return Reason.NOT_ALONE
+        return None
+
+    def _as_stop(self, match: Match) -> Verdict | None:
+        odds, thresholds = log_odds(self._bundle, match), self._bundle.thresholds
+        is_alone = self._pause_before(match) and self._pause_after(match)
+        needed = thresholds.stop_alone if is_alone else thresholds.stop_in_speech
+        if odds < self._threshold(match, needed):
+            return None
+        return Verdict(self._command(match), match.start, match.end, odds)
+
+    def _end_run(self, is_alone: bool) -> Iterator[Verdict]:
+        run, self._run = self._run, []
+        for verdict in run:
+            yield (
+                verdict if is_alone else Verdict(**{**vars(verdict), "rejected": Reason.NOT_ALONE})
+            )
+        if run and not is_alone:
+            self._movement_end = -self._pause
+
+    def _follow_speech(self, is_speech: bool) -> Iterator[Verdict]:
+        """When speech ends, give up on a waiting run, and report speech that matched nothing."""
+        now = self._search.frames
+        if is_speech:
+            self._speech_start = now - 1 if self._speech_start is None else self._speech_start
+            self._speech_end = now
+        elif self._speech_start is not None and now - self._speech_end >= self._pause:
+            if self._spotter.is_waiting or self._unjudged:
+                return
+            start, self._speech_start = self._speech_start, None
+            yield from self._end_run(is_alone=False)
+            seconds = (self._speech_end - start) * self._bundle.timing.frame_seconds
+            if self._explained_until <= start and seconds >= _SHORTEST_SPEECH_SECONDS:
+                yield Verdict(None, start, self._speech_end, -np.inf, Reason.NO_MATCH)
+
+    def _follows_run(self, match: Match) -> bool:
+        """Whether nothing but silence lies between the last movement command and `match`."""
+        if self._movement_end < 0 or match.start - self._movement_end > self._pause:
+            return False
+        return (
+            self._speech(self._movement_end + self._edge, match.start - self._edge) <= self._stray
+        )
+
+    def _pause_before(self, match: Match) -> bool:
+        if self._after_gap and match.start < self._pause:
+            return False
+        return self._speech(match.start - self._pause, match.start - self._edge) <= self._stray
+
+    def _pause_after(self, match: Match) -> bool:
+        end = min(match.end + self._pause - self._foresight, self._search.frames)
+        coming = self._foresight * self._search.column(SPEECH_COMING, end - 1, end).sum()
+        return bool(self._speech(match.end + self._edge, end) + coming <= self._stray)
+
+    def _speech(self, start: int, end: int) -> float:
+        return float(self._search.column(SPEECH, start, end).sum())
+
+    def _is_broken(self, match: Match) -> bool:
+        pauses = match.places[self._bundle.graph.unit[match.places] == PAUSE]
+        longest = np.bincount(pauses, minlength=1).max() * self._bundle.timing.frame_seconds
+        return bool(longest > _LONGEST_INNER_PAUSE_SECONDS)
+
+    def _threshold(self, match: Match, default: float) -> float:
+        own = self._command(match).sensitivity
+        sensitivity = self._sensitivity if own is None else own
+        return default - SENSITIVITY_SPAN * (sensitivity - DEFAULT_SENSITIVITY)
+
+    def _command(self, match: Match) -> Command:
+        return self._bundle.commands.commands[self._bundle.graph.command[match.phrase]]

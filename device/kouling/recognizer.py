@@ -1,0 +1,169 @@
+"""The recogniser: samples in, commands out. It opens no device."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+from kouling.decoder.confidence import log_odds, probability
+from kouling.decoder.decision import Decision, Verdict
+from kouling.decoder.scorer import Scorer, score_clip
+from kouling.decoder.search import DEAD, search_clip
+from kouling.events import CommandEvent, Reason, Rejection
+from kouling_models.arrays import Samples
+from kouling_models.audio import SAMPLE_RATE
+from kouling_models.bundle import Bundle, load_bundle
+from kouling_models.errors import KoulingError
+
+
+class Recognizer:
+    """Listens to one stream for the commands of one bundle, in constant memory.
+
+    `bundle` is a path, a loaded bundle, or None for the shipped ten commands. `sensitivity`, from
+    0 (strict) to 1, replaces the bundle's own. `on_rejection` is told why speech moved nothing.
+    """
+
+    def __init__(
+        self,
+        bundle: Bundle | Path | str | None = None,
+        *,
+        sample_rate: int = SAMPLE_RATE,
+        sensitivity: float | None = None,
+        on_rejection: Callable[[Rejection], None] | None = None,
+    ) -> None:
+        if not SAMPLE_RATE <= sample_rate <= 768_000:
+            raise KoulingError(
+                f"audio at {sample_rate} Hz cannot be used; it needs {SAMPLE_RATE} Hz or more"
+            )
+        if sensitivity is not None and not 0 <= sensitivity <= 1:
+            raise KoulingError(f"sensitivity runs from 0 to 1, not {sensitivity}")
+        if not isinstance(bundle, Bundle):
+            bundle = load_bundle(None if bundle is None else Path(bundle))
+        self.bundle, self._rate, self._on_rejection = bundle, sample_rate, on_rejection
+        self._sensitivity = bundle.commands.sensitivity if sensitivity is None else sensitivity
+        self._samples_fed = 0
+        self._armed_until = -math.inf
+        self._restart(after_gap=False)
+
+    def feed(self, samples: ArrayLike) -> list[CommandEvent]:
+        """The commands that these mono samples complete: int16, or floats within ±1."""
+        chunk = _as_float(samples)
+        self._samples_fed += len(chunk)
+        return self._decode(self._resampler.resample_chunk(chunk) if self._resampler else chunk)
+
+    def flush(self) -> list[CommandEvent]:
+        """End the stream as if silence followed. Feeding can go on afterwards."""
+        tail = self._scorer.silence_for(self._decision.frames_to_decide)
+        if self._resampler:
+            tail = np.concatenate([self._resampler.resample_chunk(tail[:0], last=True), tail])
+        events = self._decode(tail)
+        self._restart(after_gap=False)
+        return events
+
+    def interrupt(self) -> None:
+        """Audio was lost: forget the speech in progress, so that no part of it is a command."""
+        self._armed_until = -math.inf
+        self._restart(after_gap=True)
+
+    def _restart(self, after_gap: bool) -> None:
+        self._origin = self._samples_fed / self._rate
+        self._scorer = Scorer(self.bundle)
+        self._decision = Decision(self.bundle, self._sensitivity, after_gap=after_gap)
+        self._resampler: Any = self._rate != SAMPLE_RATE and soxr.ResampleStream(
+            self._rate, SAMPLE_RATE, 1
+        )
+
+    def _decode(self, samples: Samples) -> list[CommandEvent]:
+        return [
+            event
+            for block in self._scorer.feed(samples)
+            for evidence in block
+            for verdict in self._decision.step(evidence)
+            if (event := self._announce(verdict))
+        ]
+
+    def _announce(self, verdict: Verdict) -> CommandEvent | None:
+        frame = self.bundle.timing.frame_seconds
+        times = (
+            verdict.start * frame,
+            verdict.end * frame,
+            self._scorer.samples_used / SAMPLE_RATE,
+        )
+        heard = self._samples_fed / self._rate
+        start, end, decided = (round(min(self._origin + time, heard), 3) for time in times)
+        command, confidence = verdict.command, round(probability(verdict.log_odds), 3)
+        commands = self.bundle.commands
+        if command and not verdict.rejected:
+            if commands.wake_word and command is commands.find(commands.wake_word):
+                self._armed_until = end + commands.wake_seconds
+            if command.stop or not commands.wake_word or start <= self._armed_until:
+                return CommandEvent(
+                    command.text, command.id, command.stop, start, end, decided, confidence
+                )
+        if self._on_rejection:
+            reason = verdict.rejected or Reason.NOT_ARMED
+            self._on_rejection(
+                Rejection(command.text if command else None, reason, start, end, confidence)
+            )
+        return None
+
+
+@dataclass(frozen=True)
+class ClipResult:
+    command: str | None  # the first that was heard; None if all was rejected
+    confidence: float  # of that command, or else of the nearest one
+    events: tuple[CommandEvent, ...] = ()
+    nearest: Rejection | None = None  # the most confident of what was rejected
+
+    @classmethod
+    def of(
+        cls, events: Sequence[CommandEvent], rejections: Sequence[Rejection] = ()
+    ) -> "ClipResult":
+        nearest = max(rejections, key=lambda rejection: rejection.confidence, default=None)
+        if events:
+            return cls(events[0].command, events[0].confidence, tuple(events), nearest)
+        return cls(None, nearest.confidence if nearest else 0.0, (), nearest)
+
+
+def recognize_clip(
+    bundle: Bundle, samples: Samples, *, forced: bool = False, sensitivity: float | None = None
+) -> ClipResult:
+    """One clip at 8 kHz, from a fresh recogniser that needs no wake word.
+
+    `forced` picks the nearest command whatever was said.
+    """
+    if forced:
+        return _forced_choice(bundle, _as_float(samples))
+    rejections: list[Rejection] = []
+    recognizer = Recognizer(
+        bundle.without_wake_word(), sensitivity=sensitivity, on_rejection=rejections.append
+    )
+    return ClipResult.of(recognizer.feed(samples) + recognizer.flush(), rejections)
+
+
+def _forced_choice(bundle: Bundle, samples: Samples) -> ClipResult:
+    search, scores, ends = search_clip(bundle.graph, score_clip(bundle, samples))
+    phrase = int(scores.argmax())
+    fits = scores[phrase] > DEAD / 2  # a clip can be shorter than every command
+    match = search.trace(phrase, float(scores[phrase]), int(ends[phrase])) if fits else None
+    command = bundle.commands.commands[bundle.graph.command[phrase]]
+    return ClipResult(
+        command.text, round(probability(log_odds(bundle, match)), 3) if match else 0.0
+    )
+
+
+def _as_float(samples: ArrayLike) -> Samples:
+    array = np.asarray(samples)
+    if array.ndim > 1 and array.shape[1:] != (1,):
+        raise KoulingError(f"samples must be one channel, not of shape {array.shape}")
+    if array.dtype == np.int16:
+        return array.reshape(-1) / np.float32(32768)
+    if array.dtype.kind != "f":
+        raise KoulingError(f"samples must be int16 or floats, not {array.dtype}")
+    # One NaN or overflow would otherwise stay in the search for good.
+    return np.where(np.abs(array) < 1e6, array, 0).astype(np.float32, copy=False).reshape(-1)

@@ -1,0 +1,1 @@
+"""The acoustic model: units, tied states, Gaussians, the network, and forced alignment."""

@@ -1,0 +1,160 @@
+"""Forced alignment: the best path of a recording through the HMMs of its text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from kouling_host.acoustic.inventory import SILENCE_UNIT, Inventory
+from kouling_host.acoustic.mixtures import Mixtures, weighted_distance
+from kouling_host.lexicon.units import Unit, is_initial
+from kouling_models.arrays import Bools, Floats, Ints
+
+_BEAMS = (130.0, 600.0)  # the wider one is tried only when the narrow one loses the path
+_UNREACHED = -1e30
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """N segments, silences among them, over T frames."""
+
+    units: Ints  # (N,)
+    tones: Ints  # (N,)
+    durations: Ints  # (N,) in frames; a pause that was not made has none
+    positions: Ints  # (T,) each frame's position in its unit
+
+    def contexts(self) -> tuple[Ints, Ints]:
+        """(N,) each: the nearest unit that was spoken to the left, and to the right."""
+        spoken = np.flatnonzero((self.durations > 0) | (self.units != SILENCE_UNIT))
+        neighbours = np.concatenate([[SILENCE_UNIT], self.units[spoken], [SILENCE_UNIT]])
+        left, right = np.zeros((2, len(self.units)), np.int32)
+        left[spoken], right[spoken] = neighbours[:-2], neighbours[2:]
+        return left, right
+
+    def per_frame(self, values: Ints) -> Ints:
+        return np.repeat(values, self.durations)
+
+    def states(self, inventory: Inventory) -> Ints:
+        """(T,) each frame's tied state."""
+        units, left, right = (self.per_frame(a) for a in (self.units, *self.contexts()))
+        return inventory.states(units, self.positions, left, right)
+
+
+def unaligned(units: Sequence[Unit], inventory: Inventory) -> Alignment:
+    """The segments of a text, with a possible pause around every syllable or word."""
+    segments = [(SILENCE_UNIT, 0)]
+    for unit in units:
+        segments.append((inventory.index[unit.name], unit.tone))
+        if not is_initial(unit.name):
+            segments.append((SILENCE_UNIT, 0))
+    ids, tones = np.array(segments, np.int32).T
+    return Alignment(ids, tones, np.zeros(len(ids), np.int32), np.zeros(0, np.int16))
+
+
+def align(
+    frames: Floats,
+    text: Alignment,
+    inventory: Inventory,
+    mixtures: Mixtures,
+    stay: Floats,
+    shortest_pause: int,
+) -> Alignment | None:
+    """Align `frames` (T, D) to the segments of `text`, or return None if they cannot fit.
+
+    `stay` (states,) is each state's self-loop probability. Contexts follow the pauses in `text`,
+    so aligning a result again refines it. A state scores as its best Gaussian.
+    """
+    pauses = text.units == SILENCE_UNIT
+    sizes = np.where(pauses, shortest_pause, inventory.lengths[text.units])
+    sizes[[0, -1]] = 1
+    ends = np.cumsum(sizes)
+    segments = np.repeat(np.arange(len(sizes)), sizes)
+    positions = (np.arange(ends[-1]) - (ends - sizes)[segments]) * ~pauses[segments]
+    left, right = text.contexts()
+    states = inventory.states(text.units[segments], positions, left[segments], right[segments])
+    pause_before = np.zeros(ends[-1] + 1, np.int64)
+    pause_before[ends[pauses]] = sizes[pauses]
+    chain = (states.astype(np.int64), pause_before, np.log(stay[states]), np.log1p(-stay[states]))
+    frames = np.ascontiguousarray(frames, np.float32)
+    for beam in _BEAMS if len(frames) else ():
+        path = _best_path(*mixtures.packed, frames, *chain, beam)
+        if len(path):
+            durations = np.bincount(segments[path], minlength=len(sizes)).astype(np.int32)
+            return Alignment(text.units, text.tones, durations, positions[path].astype(np.int16))
+    return None
+
+
+def spread_evenly(speech: Bools, text: Alignment, inventory: Inventory) -> Alignment:
+    """The flat start: every position gets an equal share of the frames between the endpoints."""
+    first, last = np.flatnonzero(speech)[[0, -1]]
+    sizes = np.where(text.units == SILENCE_UNIT, 0, inventory.lengths[text.units])
+    segments = np.repeat(np.arange(len(sizes)), sizes)
+    # Pauses inside a sentence use up no positions.
+    heard = np.cumsum(speech[first : last + 1]) - 1
+    path = heard * len(segments) // (heard[-1] + 1)
+    durations = np.bincount(segments[path], minlength=len(sizes)).astype(np.int32)
+    durations[[0, -1]] = first, len(speech) - 1 - last
+    positions = np.pad(path - (np.cumsum(sizes) - sizes)[segments[path]], durations[[0, -1]])
+    return Alignment(text.units, text.tones, durations, positions.astype(np.int16))
+
+
+def by_endpoints(speech: Bools, unit: int) -> Alignment:
+    """Every stretch of speech as the one-position `unit`, for speech with no usable text."""
+    starts = np.flatnonzero(np.diff(speech, prepend=~speech[:1]))
+    durations = np.diff(starts, append=len(speech)).astype(np.int32)
+    units = np.where(speech[starts], unit, SILENCE_UNIT).astype(np.int32)
+    return Alignment(units, np.zeros_like(units), durations, np.zeros(len(speech), np.int16))
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def _best_path(
+    means: Floats,
+    half_precisions: Floats,
+    constants: Floats,
+    bounds: Ints,
+    frames: Floats,
+    states: Ints,
+    pause_before: Ints,
+    log_stay: Floats,
+    log_leave: Floats,
+    beam: float,
+) -> Ints:
+    """Each frame's place in the chain `states`; empty if the beam holds no complete path."""
+    size, longest_step = len(states), pause_before.max() + 1
+    steps = np.empty((len(frames), size), np.int8)
+    scores = np.full(size, _UNREACHED)
+    emissions, scored_at = np.empty(len(bounds), np.float32), np.full(len(bounds), -1)
+    low = high = 0
+    for t in range(len(frames)):
+        frame, best = frames[t], _UNREACHED
+        high = min(high + longest_step, size - 1)
+        for i in range(high, low - 1, -1):
+            score, step = (0.0 if t == 0 and i < 2 else scores[i] + log_stay[i]), 0
+            for back in (1, pause_before[i] + 1):
+                if i - back >= low and scores[i - back] + log_leave[i - back] > score:
+                    score, step = scores[i - back] + log_leave[i - back], back
+            if score > _UNREACHED / 2:
+                state = states[i]
+                if scored_at[state] != t:
+                    emission = np.float32(_UNREACHED)
+                    for g in range(bounds[state], bounds[state + 1]):
+                        distance = weighted_distance(frame, means[g], half_precisions[g])
+                        emission = max(emission, constants[g] - distance)
+                    emissions[state], scored_at[state] = emission, t
+                score += emissions[state]
+                best = max(best, score)
+            scores[i], steps[t, i] = score, step
+        for i in range(low, high + 1):
+            if scores[i] < best - beam:
+                scores[i] = _UNREACHED
+        while low < high and scores[low] < _UNREACHED / 2:
+            low += 1
+        while high > low and scores[high] < _UNREACHED / 2:
+            high -= 1
+    place = size - 1 if scores[size - 1] > scores[size - 2] else size - 2
+    path = np.empty(len(frames) if scores[place] > _UNREACHED / 2 else 0, np.int64)
+    for t in range(len(path) - 1, -1, -1):
+        path[t] = place
+        place -= steps[t, place]
+    return path

@@ -1,0 +1,123 @@
+"""A trained model at full precision, and its file."""
+
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kouling_host.acoustic.inventory import Inventory
+from kouling_host.acoustic.mixtures import Mixtures
+from kouling_host.acoustic.network import LOOKAHEAD, STRIDE, Network
+from kouling_host.lexicon.units import UnitKind
+from kouling_models.arrays import Floats
+from kouling_models.bundle import SHIPPED
+from kouling_models.commands import CommandSet
+from kouling_models.container import Arrays, Fields, FileFormat, prefixed, under
+from kouling_models.front_end import FrontEnd
+
+MODEL_FORMAT = FileFormat("model", version=1, max_megabytes=512)
+SHIPPED_MODEL = "zh"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    recipe: str
+    speakers: tuple[str, ...]
+    hours: float  # of speech, without pauses
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """HMMs whose Gaussians score features, or a network's embeddings of them.
+
+    With a network, each state has Gaussians of unit variance, and their weights include the
+    state's prior, so that a softmax over them gives posteriors.
+    """
+
+    provenance: Provenance
+    front_end: FrontEnd
+    inventory: Inventory
+    mixtures: Mixtures
+    stay: Floats  # (states,) self-loop probabilities
+    priors: Floats  # (states,) each state's share of the training frames
+    confidence_weights: Floats
+    network: Network | None = None
+    commands: CommandSet | None = None  # what `export` compiles unless it is told otherwise
+
+    @property
+    def stride(self) -> int:
+        """Feature frames in each frame that the Gaussians score."""
+        return STRIDE if self.network else 1
+
+    def observations(self, features: Floats) -> Floats:
+        """The frames that the Gaussians score, for one clip's `front_end` features."""
+        if self.network is None:
+            return features
+        ending = self.front_end.features(np.zeros(1, np.float32))
+        padded = np.concatenate([features, ending.repeat(LOOKAHEAD * STRIDE, axis=0)])
+        return self.network.outputs(padded)[LOOKAHEAD:, : self.network.embedding_size]
+
+    def save(self, path: Path) -> None:
+        inventory = _parts(self.inventory)
+        header = {
+            "provenance": asdict(self.provenance),
+            "kind": inventory.pop("kind"),
+            "units": inventory.pop("names"),
+            "commands": self.commands.to_dict() if self.commands else None,
+        }
+        arrays = {
+            **prefixed("front_end", self.front_end.to_arrays()),
+            **prefixed("inventory", inventory),
+            **prefixed("mixtures", _parts(self.mixtures)),
+            **prefixed("network", _parts(self.network) if self.network else {}),
+            **{name: getattr(self, name) for name in _VECTORS},
+        }
+        MODEL_FORMAT.write(path, header, arrays)
+
+
+_VECTORS = ("stay", "priors", "confidence_weights")
+
+
+def load_model(name: Path | str) -> Model:
+    """The model at a path, or the shipped Mandarin one if `name` is "zh"."""
+    path = SHIPPED / "zh.model" if str(name) == SHIPPED_MODEL else Path(name)
+    return MODEL_FORMAT.read(path, _build)
+
+
+def _parts(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def _build(header: Fields, arrays: Arrays) -> Model:
+    origin, network = header["provenance"], under("network", arrays)
+    model = Model(
+        provenance=Provenance(origin["recipe"], tuple(origin["speakers"]), origin["hours"]),
+        front_end=FrontEnd.from_arrays(under("front_end", arrays)),
+        inventory=Inventory(
+            UnitKind(header["kind"]), tuple(header["units"]), **under("inventory", arrays)
+        ),
+        mixtures=Mixtures(**under("mixtures", arrays)),
+        network=Network(**network) if network else None,
+        commands=CommandSet.from_dict(header["commands"]) if header["commands"] else None,
+        **{name: arrays[name] for name in _VECTORS},
+    )
+    _check(model)
+    return model
+
+
+def _check(model: Model) -> None:
+    """The compiled loops trust these sizes."""
+    mixtures, tying = model.mixtures, model.inventory.tying
+    dimension = model.network.embedding_size if model.network else model.front_end.dimension
+    gaussians = len(mixtures.log_weights)
+    if (
+        {mixtures.means.shape, mixtures.variances.shape} != {(gaussians, dimension)}
+        or mixtures.variances.min() <= 0
+        or (mixtures.bounds[0], mixtures.bounds[-1]) != (0, gaussians)
+        or np.diff(mixtures.bounds).min() < 1
+        or {len(mixtures.bounds) - 1, len(model.stay), len(model.priors)} != {tying.max() + 1}
+        or tying.min() < 0
+        or len(tying) != model.inventory.lengths.sum()
+    ):
+        raise ValueError("its arrays do not fit together")

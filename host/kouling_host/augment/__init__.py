@@ -1,0 +1,1 @@
+"""Changing recordings as voices, rooms, noise, microphones and Bluetooth would."""

@@ -1,0 +1,88 @@
+"""Everything between a mouth and the recogniser, drawn at random for each training scene."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from kouling_host.augment import bluetooth, microphone, noise, rooms
+from kouling_models.arrays import Bools, Samples
+from kouling_models.audio import SAMPLE_RATE, read_audio
+from kouling_models.errors import KoulingError
+from kouling_models.front_end import HOP
+
+_SOUND_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3"}
+_POOL_SAMPLES = 8 * SAMPLE_RATE
+
+
+def read_sounds(paths: Sequence[Path]) -> list[Samples]:
+    """The audio files among `paths`, and those in any folder among them."""
+    sounds = []
+    for path in paths:
+        inside = [f for f in sorted(path.rglob("[!.]*")) if f.suffix.lower() in _SOUND_SUFFIXES]
+        if path.is_dir() and not inside:
+            raise KoulingError(f"{path} holds no audio files")
+        for file in inside or [path]:
+            sounds.append(read_audio(file))
+            if not sounds[-1].any():
+                raise KoulingError(f"{file} is silent")
+    return sounds
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    noise_kinds: Sequence[Sequence[Samples]]  # a kind is drawn first, then a noise of that kind
+    room_kinds: Sequence[Sequence[Samples]]
+
+    @classmethod
+    def generate(
+        cls,
+        voices: Sequence[Samples],
+        own_noises: Sequence[Samples],
+        own_rooms: Sequence[Samples],
+        rng: np.random.Generator,
+    ) -> "Surroundings":
+        """Generated noise, babble of `voices` and simulated rooms, beside the user's own."""
+        generated = [noise.generated_noise(_POOL_SAMPLES, rng) for _ in range(80)]
+        crowds = [noise.babble(voices, int(n), _POOL_SAMPLES, rng) for n in rng.integers(4, 10, 40)]
+        # Played faster or slower, a few recorded noises stand for many.
+        recorded = [
+            soxr.resample(noise.excerpt(sound, _POOL_SAMPLES, rng), speed, 1, "LQ")
+            for sound in (
+                own_noises[i] for i in rng.integers(len(own_noises) or 1, size=60) if own_noises
+            )
+            for speed in [rng.choice([1, rng.uniform(0.6, 1.5)])]
+        ]
+        simulated = [rooms.simulated_room(rng) for _ in range(60)]
+        return cls(
+            [kind for kind in (generated, generated, crowds, recorded) if kind],
+            [kind for kind in (simulated, own_rooms) if kind],
+        )
+
+    def apply(self, samples: Samples, speech: Bools, rng: np.random.Generator) -> Samples:
+        """`samples` as some robot might hear them. `speech` marks their active frames."""
+        if rng.random() < 0.35:
+            samples = rooms.in_room(samples, _draw(self.room_kinds, rng))
+        active = samples.reshape(-1, HOP)[speech].ravel()
+        level = noise.power(active) if len(active) else 1.0
+        snr = rng.uniform(3, 22) if rng.random() < 0.55 else rng.uniform(22, 55)
+        for extra_db in (0, 6) if rng.random() < 0.25 else (0,):
+            sound = noise.excerpt(_draw(self.noise_kinds, rng), len(samples), rng)
+            samples = noise.add_noise(samples, level, sound, snr + extra_db)
+        if rng.random() < 0.75:
+            samples = microphone.coloured(samples, rng)
+        if rng.random() < 0.2:
+            samples = microphone.gated(samples, rng)
+        samples = microphone.digitised(samples, rng.triangular(-48, -3, 9))
+        if rng.random() < 0.06:
+            samples = bluetooth.through_cvsd(samples)
+        if rng.random() < 0.15:
+            samples = bluetooth.with_lost_packets(samples, rng.uniform(0.01, 0.06), rng)
+        return samples
+
+
+def _draw(kinds: Sequence[Sequence[Samples]], rng: np.random.Generator) -> Samples:
+    kind = kinds[rng.integers(len(kinds))]
+    return kind[rng.integers(len(kind))]

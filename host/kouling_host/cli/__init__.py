@@ -1,0 +1,44 @@
+"""The `kouling-host` program."""
+
+import importlib.util
+import io
+import sys
+
+import typer
+
+from kouling_bridge import LinkError
+from kouling_models.errors import KoulingError
+
+
+def build_app() -> typer.Typer:
+    from kouling_host.cli.check import check
+    from kouling_host.cli.evaluate import evaluate
+    from kouling_host.cli.export import export
+    from kouling_host.cli.monitor import monitor
+    from kouling_host.cli.train import train
+
+    app = typer.Typer(
+        help="Choose speakers, train, adapt, export and evaluate command models.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.command()(check)
+    app.command()(train)
+    app.command()(export)
+    app.command("eval")(evaluate)
+    app.command()(monitor)
+    return app
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        if not all(map(importlib.util.find_spec, ("numba", "onnx", "pypinyin", "scipy"))):
+            raise KoulingError('kouling-host needs the host libraries: pip install ".[host]"')
+        build_app()(prog_name="kouling-host")
+    except (KoulingError, LinkError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

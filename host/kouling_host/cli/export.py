@@ -1,0 +1,66 @@
+"""`kouling-host export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kouling_host.cli.options import DEFAULT_ENCODING, CommandsOption, EncodingOption
+from kouling_host.cli.outputs import check_output
+from kouling_models.errors import KoulingError
+
+
+def export(
+    model_name: Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or zh.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="BUNDLE", help="The bundle to write.")
+    ],
+    commands: CommandsOption = None,
+    full_precision: Annotated[bool, typer.Option("--float", help="Do not quantise.")] = False,
+    header: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the C header of command ids.")
+    ] = None,
+    encoding: EncodingOption = DEFAULT_ENCODING,
+) -> None:
+    """Compile a model and a list of commands into a bundle for the robot."""
+    from pypinyin import lazy_pinyin
+
+    from kouling_bridge import command_header
+    from kouling_host.acoustic.model import load_model
+    from kouling_host.export.agreement import agreement
+    from kouling_host.export.compiler import compile_bundle
+    from kouling_host.export.phrases import cautions, spell_commands
+    from kouling_host.parallel import report
+    from kouling_models.commands_file import read_commands
+    from kouling_models.files import write_atomic
+
+    check_output(output, "bundle", b"kouling bundle ")
+    if header:
+        check_output(header, "header of command ids", b"/* Written by `kouling-host export")
+        if header.resolve() == output.resolve():
+            raise KoulingError("the bundle and the header need different names")
+    model = load_model(model_name)
+    command_set = read_commands(commands, encoding) if commands else model.commands
+    if command_set is None:
+        raise KoulingError(
+            f"{model_name} was trained without a list of commands; give one with --commands"
+        )
+    phrases = spell_commands(command_set, model.inventory)
+    for phrase in phrases:
+        command = command_set.commands[phrase.command]
+        notes = ["stop"] * command.stop + ["alias"] * (phrase.text != command.text)
+        print(
+            f"{command.id:3}  {phrase.text}  {phrase.reading}".rstrip(),
+            *(f" ({n})" for n in notes),
+            sep="",
+        )
+    for caution in cautions(phrases, model.inventory):
+        report(f"Warning: {caution}")
+    bundle = compile_bundle(model, command_set, quantised=not full_precision)
+    bundle.save(output)
+    print(f"Wrote {output}: {output.stat().st_size / 1000:,.0f} kB")
+    if not full_precision:
+        print(agreement(bundle, compile_bundle(model, command_set, quantised=False)))
+    if header:
+        write_atomic(header, command_header(command_set.commands, lazy_pinyin).encode())
+        print(f"Wrote {header}")

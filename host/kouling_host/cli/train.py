@@ -1,0 +1,80 @@
+"""`kouling-host train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kouling_host.cli.options import (
+    DEFAULT_ENCODING,
+    CommandsOption,
+    CorporaArgument,
+    EncodingOption,
+    Layout,
+    LayoutOption,
+)
+from kouling_host.cli.outputs import check_model_output
+from kouling_host.training.recipe import Recipe
+from kouling_models.errors import KoulingError
+
+
+def train(
+    corpora: CorporaArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")
+    ],
+    recipe: Annotated[
+        Recipe, typer.Option(help="net is the most accurate, and needs PyTorch.")
+    ] = Recipe.GMM,
+    commands: CommandsOption = None,
+    whole_words: Annotated[
+        bool, typer.Option("--whole-words", help="Model whole words even if the text is Chinese.")
+    ] = False,
+    noise: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Recordings of noise to train in (net)."),
+    ] = None,
+    rooms: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Room responses to train in (net).")
+    ] = None,
+    rounds: Annotated[
+        int | None,
+        typer.Option(min=1, help="Hours of augmented speech to make and train on (net)."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    encoding: EncodingOption = DEFAULT_ENCODING,
+    layout: LayoutOption = Layout.AUTO,
+) -> None:
+    """Train a model on recordings and their texts."""
+    from kouling_host.augment.surroundings import read_sounds
+    from kouling_host.corpus import read_corpora
+    from kouling_host.export.phrases import spell_commands
+    from kouling_host.parallel import report
+    from kouling_host.training.network.recipe import NetworkSettings
+    from kouling_host.training.recipes import TrainingPlan, train_model
+    from kouling_host.training.recordings import OwnSounds
+    from kouling_models.commands_file import read_commands
+
+    if (noise or rooms or rounds) and recipe is not Recipe.NET:
+        raise KoulingError("--noise, --rooms and --rounds need --recipe net")
+    check_model_output(output)
+    plan = TrainingPlan(
+        recipe=recipe,
+        commands=read_commands(commands, encoding) if commands else None,
+        whole_words=whole_words,
+        seed=seed,
+        network=NetworkSettings(rounds) if rounds else None,
+        sounds=OwnSounds(read_sounds(noise or []), read_sounds(rooms or [])),
+    )
+    model = train_model(read_corpora(corpora, encoding, layout), plan)
+    model.save(output)
+    report(
+        f"Wrote {output}: {model.inventory.state_count} states, {len(model.mixtures.means)} "
+        f"Gaussians, from {model.provenance.hours:.2f} h of speech by "
+        f"{len(model.provenance.speakers)} speakers"
+    )
+    try:
+        if model.commands:
+            spell_commands(model.commands, model.inventory)
+    except KoulingError as error:
+        report(f"Warning: export will refuse these commands: {error}")

@@ -1,0 +1,156 @@
+"""Trials to figures: accuracy with intervals, confusions, false accepts and delay."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from kouling_host.evaluation.trials import Trial, mentioned
+from kouling_models.commands import CommandSet
+
+_Z_95 = 1.959964
+_RESAMPLES = 2000
+_FEWEST_SPEAKERS_TO_RESAMPLE = 5
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Clips of commands. A miss moves nothing; a wrong answer does."""
+
+    correct: int
+    wrong: int
+    missed: int
+    total: int
+    accuracy: float | None
+    interval: tuple[float, float] | None  # 95%
+
+
+@dataclass(frozen=True)
+class FalseAccepts:
+    """Clips that hold no command."""
+
+    clips: int
+    accepted: int
+    hours: float
+    movements: int
+    stops: int
+    movements_per_hour: float
+    stops_per_hour: float
+    movements_per_hour_at_most: float  # one-sided, 95%
+    stops_per_hour_at_most: float
+    left_out: int  # clips whose longer text contains a command
+    by_text: dict[str, tuple[int, int]]  # accepted and total, for texts that recur
+
+
+@dataclass(frozen=True)
+class Delay:
+    clips: int
+    median: float
+    percentile_95: float
+
+
+@dataclass(frozen=True)
+class Summary:
+    overall: Tally
+    by: dict[str, dict[str, Tally]]  # command, speaker, and the corpus's pace and group
+    confusions: list[tuple[str, str | None, int]]  # said, heard, count
+    extra_events: int  # after the first, in clips of commands
+    false_accepts: FalseAccepts | None
+    delay: Delay | None
+
+
+def summarise(trials: Sequence[Trial], commands: CommandSet) -> Summary:
+    spoken = [trial for trial in trials if trial.expected]
+    keys: dict[str, Callable[[Trial], str | None]] = {
+        "command": lambda trial: trial.expected,
+        "speaker": lambda trial: trial.clip.speaker,
+        "pace": lambda trial: trial.clip.labels.get("pace"),
+        "group": lambda trial: trial.clip.labels.get("group"),
+    }
+    by = {
+        name: {k: tally(group) for k, group in _grouped(spoken, key).items()}
+        for name, key in keys.items()
+    }
+    confusions = Counter((t.expected, t.result.command) for t in spoken if not t.is_right)
+    delays = [trial.delay for trial in spoken if trial.delay is not None]
+    return Summary(
+        overall=tally(spoken),
+        by={name: tallies for name, tallies in by.items() if tallies},
+        confusions=[
+            (said or "", heard, count) for (said, heard), count in confusions.most_common()
+        ],
+        extra_events=sum(len(trial.result.events[1:]) for trial in spoken),
+        false_accepts=_false_accepts([trial for trial in trials if not trial.expected], commands),
+        delay=Delay(len(delays), *np.percentile(delays, [50, 95]).round(3).tolist())
+        if delays
+        else None,
+    )
+
+
+def tally(trials: Sequence[Trial]) -> Tally:
+    correct = sum(trial.is_right for trial in trials)
+    missed = sum(trial.result.command is None for trial in trials)
+    total = len(trials)
+    if not total:
+        return Tally(0, 0, 0, 0, None, None)
+    low, high = wilson_interval(correct, total)
+    speakers = _grouped(trials, lambda trial: trial.clip.speaker).values()
+    if len(speakers) >= _FEWEST_SPEAKERS_TO_RESAMPLE:
+        # One speaker's clips succeed or fail together, which Wilson's interval alone ignores.
+        counts = np.array([(sum(t.is_right for t in own), len(own)) for own in speakers])
+        draws = np.random.default_rng(0).multinomial(
+            len(counts), [1 / len(counts)] * len(counts), _RESAMPLES
+        )
+        lower, upper = np.percentile(draws @ counts[:, 0] / (draws @ counts[:, 1]), [2.5, 97.5])
+        low, high = min(low, float(lower)), max(high, float(upper))
+    return Tally(correct, total - correct - missed, missed, total, correct / total, (low, high))
+
+
+def wilson_interval(successes: int, total: int) -> tuple[float, float]:
+    square = _Z_95**2
+    centre = (successes + square / 2) / (total + square)
+    half = _Z_95 * (successes * (total - successes) / total + square / 4) ** 0.5 / (total + square)
+    return max(centre - half, 0.0), min(centre + half, 1.0)
+
+
+def count_at_most(count: int) -> float:
+    """The one-sided 95% upper bound on a Poisson mean."""
+    return float(gammaincinv(count + 1, 0.95))
+
+
+def _false_accepts(others: Sequence[Trial], commands: CommandSet) -> FalseAccepts | None:
+    clean = [trial for trial in others if not mentioned(commands, trial.clip.text)]
+    hours = sum(trial.seconds for trial in clean) / 3600
+    if not hours:
+        return None
+    events = [event for trial in clean for event in trial.result.events]
+    stops = sum(event.stop for event in events)
+    movements = len(events) - stops
+    texts = _grouped(clean, lambda trial: trial.clip.text)
+    return FalseAccepts(
+        clips=len(clean),
+        accepted=sum(not trial.is_right for trial in clean),
+        hours=hours,
+        movements=movements,
+        stops=stops,
+        movements_per_hour=movements / hours,
+        stops_per_hour=stops / hours,
+        movements_per_hour_at_most=count_at_most(movements) / hours,
+        stops_per_hour_at_most=count_at_most(stops) / hours,
+        left_out=len(others) - len(clean),
+        by_text={
+            text: (sum(not t.is_right for t in own), len(own))
+            for text, own in texts.items()
+            if len(own) > 4
+        },
+    )
+
+
+def _grouped(trials: Sequence[Trial], key: Callable[[Trial], str | None]) -> dict[str, list[Trial]]:
+    groups = defaultdict(list)
+    for trial in trials:
+        if name := key(trial):
+            groups[name].append(trial)
+    return dict(groups)

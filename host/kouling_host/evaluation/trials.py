@@ -1,0 +1,138 @@
+"""Playing clips to a bundle."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from kouling import CommandEvent, Recognizer
+from kouling.decoder.scorer import score_clip
+from kouling.decoder.search import search_clip
+from kouling.recognizer import ClipResult, recognize_clip
+from kouling_host.corpus import attempt, skip_bad_clips
+from kouling_host.evaluation.conditions import Conditions
+from kouling_host.parallel import batches, in_parallel, progress
+from kouling_models.arrays import Samples
+from kouling_models.audio import SAMPLE_RATE
+from kouling_models.bundle import Bundle
+from kouling_models.commands import Command, CommandSet, text_key
+from kouling_models.errors import KoulingError
+from kouling_models.manifest import Clip
+
+AS_RECORDED = Conditions()
+_BATCH_CLIPS = 100
+
+
+@dataclass(frozen=True)
+class Method:
+    forced: bool = False
+    sensitivity: float | None = None
+    measure_delay: bool = False
+
+
+@dataclass(frozen=True)
+class Trial:
+    clip: Clip
+    number: int  # the clip's place in the test, which fixes its noise
+    expected: str | None  # None if the clip is no command
+    result: ClipResult
+    seconds: float
+    delay: float | None = None
+
+    @property
+    def is_right(self) -> bool:
+        return self.result.command == self.expected
+
+
+def run_trials(
+    bundle: Bundle, clips: Sequence[Clip], method: Method, conditions: Conditions = AS_RECORDED
+) -> list[Trial]:
+    """Each clip from a fresh recogniser. Clips that cannot be read are reported and left out."""
+    work = partial(_run_batch, bundle, method, conditions)
+    results = in_parallel(
+        work, batches(list(enumerate(clips)), _BATCH_CLIPS), "Testing", processes=True
+    )
+    return [trial for _, trial in skip_bad_clips(clips, (t for batch in results for t in batch))]
+
+
+def run_stream(
+    bundle: Bundle, clips: Sequence[Clip], method: Method, conditions: Conditions = AS_RECORDED
+) -> list[Trial]:
+    """All the clips end to end, through one recogniser. An event goes to the clip at its middle."""
+    recognizer = Recognizer(bundle.without_wake_word(), sensitivity=method.sensitivity)
+    events: list[CommandEvent] = []
+
+    def play(number: int, clip: Clip) -> float:
+        samples = conditions.apply(clip.read(), number)
+        events.extend(recognizer.feed(samples))
+        return len(samples) / SAMPLE_RATE
+
+    outcomes = [
+        attempt(play, *pair) for pair in progress(enumerate(clips), "Streaming", len(clips))
+    ]
+    events += recognizer.flush()
+    numbers = [n for n, outcome in enumerate(outcomes) if not isinstance(outcome, KoulingError)]
+    played, starts = skip_bad_clips(clips, outcomes), [0.0]
+    for _, seconds in played:
+        starts.append(starts[-1] + seconds)
+    heard: list[list[CommandEvent]] = [[] for _ in played]
+    for event in events:
+        index = bisect_right(starts, (event.start + event.end) / 2, hi=len(played)) - 1
+        times = {name: getattr(event, name) - starts[index] for name in ("start", "end", "decided")}
+        heard[index].append(replace(event, **times))
+    return [
+        Trial(clip, number, _expected(bundle, clip), ClipResult.of(own), seconds)
+        for number, (clip, seconds), own in zip(numbers, played, heard, strict=True)
+    ]
+
+
+def mentioned(commands: CommandSet, text: str) -> list[Command]:
+    """The commands that occur inside a longer text."""
+    key = text_key(text)
+    return [
+        command
+        for command in commands.commands
+        if any(_occurs(text_key(phrase), key) for phrase in (command.text, *command.aliases))
+    ]
+
+
+def _occurs(phrase: str, text: str) -> bool:
+    return phrase in text and bool(re.search(f"(?<![a-z']){re.escape(phrase)}(?![a-z'])", text))
+
+
+def _run_batch(
+    bundle: Bundle, method: Method, conditions: Conditions, batch: Sequence[tuple[int, Clip]]
+) -> list[Trial | KoulingError]:
+    return [attempt(_run_one, bundle, method, conditions, *pair) for pair in batch]
+
+
+def _run_one(
+    bundle: Bundle, method: Method, conditions: Conditions, number: int, clip: Clip
+) -> Trial:
+    clean = clip.read()
+    samples = conditions.apply(clean, number)
+    result = recognize_clip(bundle, samples, forced=method.forced, sensitivity=method.sensitivity)
+    trial = Trial(clip, number, _expected(bundle, clip), result, len(clean) / SAMPLE_RATE)
+    if not (method.measure_delay and result.events and trial.is_right):
+        return trial
+    # A decision that the end of the clip cut short would understate the delay.
+    decided = result.events[0].decided
+    return (
+        replace(trial, delay=decided - _end_of_speech(bundle, clean, result.events[0]))
+        if decided < trial.seconds - 1e-3
+        else trial
+    )
+
+
+def _end_of_speech(bundle: Bundle, clean: Samples, event: CommandEvent) -> float:
+    _, scores, ends = search_clip(bundle.graph, score_clip(bundle, clean))
+    own = [
+        i for i, c in enumerate(bundle.graph.command) if bundle.commands.commands[c].id == event.id
+    ]
+    return float(ends[max(own, key=lambda i: scores[i])] * bundle.timing.frame_seconds)
+
+
+def _expected(bundle: Bundle, clip: Clip) -> str | None:
+    command = bundle.commands.find(clip.text)
+    return command.text if command else None

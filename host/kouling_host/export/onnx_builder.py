@@ -1,0 +1,71 @@
+"""A small way to write ONNX graphs, with weights stored in eight bits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from onnx import NodeProto, TensorProto, ValueInfoProto, checker, helper, numpy_helper
+
+from kouling_models.arrays import Floats
+
+# Fixed, so that a newer onnx on the host cannot write what the robot's runtime won't read.
+OPSET, IR_VERSION = 17, 8
+
+
+class OnnxBuilder:
+    """Values are names. An operand that is not a string becomes a constant."""
+
+    def __init__(self, quantised: bool) -> None:
+        self._quantised = quantised
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._inputs: list[ValueInfoProto] = []
+        self._memories: list[ValueInfoProto] = []
+
+    def input(self, name: str, shape: Sequence[int]) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        return name
+
+    def op(self, kind: str, *operands: str | ArrayLike, **attributes: Any) -> str:
+        names = [x if isinstance(x, str) else self._constant(x) for x in operands]
+        self._nodes.append(helper.make_node(kind, names, [f"v{len(self._nodes)}"], **attributes))
+        return str(self._nodes[-1].output[0])
+
+    def slice(self, value: str, start: int, end: int, axis: int = 0) -> str:
+        return self.op("Slice", value, [start], [end], [axis])
+
+    def weights(self, matrix: Floats) -> str:
+        """A matrix, with each column spread over 256 levels. The runtime expands it on loading."""
+        if not self._quantised:
+            return self._constant(matrix)
+        lowest = matrix.min(axis=0)
+        step = np.maximum(matrix.max(axis=0) - lowest, 1e-12) / 255
+        levels = self.op(
+            "Cast", np.rint((matrix - lowest) / step).astype(np.uint8), to=TensorProto.FLOAT
+        )
+        return self.op("Add", self.op("Mul", levels, step), lowest)
+
+    def with_past(self, frames: str, count: int, past: int, width: int) -> str:
+        """`frames` (count, width) after the `past` rows before them, which are zeros at first."""
+        memory = self.input(f"memory{len(self._memories)}", (past, width))
+        joined = self.op("Concat", memory, frames, axis=0)
+        kept = self.slice(joined, count, count + past)
+        self._memories.append(helper.make_tensor_value_info(kept, TensorProto.FLOAT, (past, width)))
+        return joined
+
+    def finish(self, output: str, shape: Sequence[int]) -> bytes:
+        outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, shape), *self._memories]
+        graph = helper.make_graph(self._nodes, "scorer", self._inputs, outputs, self._constants)
+        model = helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
+        )
+        checker.check_model(model)
+        return bytes(model.SerializeToString())
+
+    def _constant(self, value: ArrayLike) -> str:
+        array = np.asarray(value)
+        if array.dtype != np.uint8:
+            array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
+        self._constants.append(numpy_helper.from_array(array, f"c{len(self._constants)}"))
+        return str(self._constants[-1].name)

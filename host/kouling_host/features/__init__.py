@@ -1,0 +1,1 @@
+"""Front-end matrices, endpoint detection and the feature cache."""

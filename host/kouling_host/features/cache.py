@@ -1,0 +1,74 @@
+"""Decoded audio and features, kept on disk so that each is computed once."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from kouling_host.features.endpoints import speech_frames
+from kouling_models.arrays import Bools, Floats, Samples
+from kouling_models.errors import KoulingError
+from kouling_models.front_end import FrontEnd
+from kouling_models.manifest import Clip
+
+_REVISION = 1  # raise this when the code behind any cached array changes
+
+
+def cached_samples(clip: Clip) -> Samples:
+    """The clip's audio, rounded to half precision: 66 dB below the signal at any level."""
+    return _cached(clip, "samples", lambda: clip.read().astype(np.float16)).astype(np.float32)
+
+
+def cached_speech(clip: Clip) -> Bools:
+    """Which of the clip's frames hold speech, by endpoint detection."""
+    return _cached(clip, "speech", lambda: speech_frames(cached_samples(clip)))
+
+
+class FeatureCache:
+    def __init__(self, front_end: FrontEnd) -> None:
+        self.front_end = front_end
+        matrices = b"".join(array.tobytes() for array in front_end.to_arrays().values())
+        self._kind = f"features-{hashlib.sha256(matrices).hexdigest()[:12]}"
+
+    def features(self, clip: Clip) -> Floats:
+        return _cached(clip, self._kind, lambda: self.front_end.features(cached_samples(clip)))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("KOULING_CACHE") or user_cache_path("kouling"))
+
+
+def _cached(clip: Clip, kind: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    try:
+        source = clip.path.stat()
+    except OSError:
+        return compute()  # reading the clip explains what is wrong with it
+    identity = (_REVISION, str(clip.path.absolute()), clip.span, source.st_size, source.st_mtime_ns)
+    name = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+    path = cache_folder() / kind / name[:2] / f"{name}.npy"
+    try:
+        return np.asarray(np.load(path))
+    except (OSError, ValueError, EOFError):
+        array = compute()
+    _store(path, array)
+    return array
+
+
+def _store(path: Path, array: NDArray[Any]) -> None:
+    """Atomic but not synced: an entry that a power cut spoils is computed again."""
+    draft = path.with_suffix(f".{secrets.token_hex(4)}.npy")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.save(draft, array)
+        draft.replace(path)
+    except OSError as error:
+        raise KoulingError(
+            f"cannot write to the cache {cache_folder()}: {error.strerror}; "
+            "set KOULING_CACHE to a folder with room"
+        ) from error

@@ -1,0 +1,1 @@
+"""Text to the units that the models know."""

@@ -1,0 +1,74 @@
+"""The report of `eval`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from kouling_host.evaluation.conditions import Conditions
+from kouling_host.evaluation.summary import Summary
+from kouling_host.evaluation.trials import Trial
+from kouling_host.reports.page import figure_url, sound_url, write_page
+from kouling_models.audio import SAMPLE_RATE
+from kouling_models.commands import CommandSet
+
+_MOST_ERRORS = 60
+_EXCERPT_SECONDS = 4
+
+
+@dataclass(frozen=True)
+class Run:
+    conditions: Conditions
+    trials: Sequence[Trial]
+    summary: Summary
+
+
+def write_report(
+    path: Path, title: str, commands: CommandSet, runs: Sequence[Run], sweep: dict[float, Summary]
+) -> None:
+    """The details are those of the first run, which `sweep` repeats at other sensitivities."""
+    first = runs[0]
+    # What moved the robot comes before what it missed.
+    errors = sorted(
+        (trial for trial in first.trials if not trial.is_right),
+        key=lambda trial: (trial.result.command is None, -trial.result.confidence),
+    )
+    write_page(
+        path,
+        "evaluation.html",
+        title=title,
+        runs=runs,
+        summary=first.summary,
+        conditions=[(run.conditions.name, run.summary.overall) for run in runs],
+        names=[command.text for command in commands.commands],
+        heard=Counter((trial.expected, trial.result.command) for trial in first.trials),
+        sweep=sweep,
+        curve=_curve(sweep) if sweep else None,
+        errors=[(trial, _excerpt(trial, first.conditions)) for trial in errors[:_MOST_ERRORS]],
+        error_count=len(errors),
+    )
+
+
+def _curve(sweep: dict[float, Summary]) -> str:
+    figure = Figure(figsize=(6, 3.4))
+    axes = figure.add_subplot(ylabel="commands missed, %")
+    points = []
+    for sensitivity, summary in sweep.items():
+        overall, others = summary.overall, summary.false_accepts
+        false_share = others.accepted / others.clips if others else overall.wrong / overall.total
+        points.append((100 * false_share, 100 * overall.missed / overall.total))
+        axes.annotate(f"{sensitivity:g}", points[-1], xytext=(5, 5), textcoords="offset points")
+        axes.set_xlabel("other clips accepted, %" if others else "commands mistaken for another, %")
+    axes.plot(*zip(*points, strict=True), marker="o")
+    axes.margins(0.08)
+    axes.grid(alpha=0.3)
+    return figure_url(figure)
+
+
+def _excerpt(trial: Trial, conditions: Conditions) -> str:
+    samples = conditions.apply(trial.clip.read(), trial.number)
+    is_long = trial.seconds > _EXCERPT_SECONDS and trial.result.events
+    start = int(max(trial.result.events[0].start - 1.5, 0) * SAMPLE_RATE) if is_long else 0
+    return sound_url(samples[start : start + _EXCERPT_SECONDS * SAMPLE_RATE])

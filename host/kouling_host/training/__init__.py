@@ -1,0 +1,1 @@
+"""Training: the recipes, and the estimation steps that they share."""

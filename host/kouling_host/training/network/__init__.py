@@ -1,0 +1,1 @@
+"""Recipe `net`. Only `module`, `optimiser` and `fitting` need PyTorch."""

@@ -1,0 +1,99 @@
+"""The network and its Gaussians as a PyTorch module, with the loss."""
+
+from dataclasses import fields
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from kouling_host.acoustic.mixtures import Mixtures
+from kouling_host.acoustic.network import KERNEL, LOOKAHEAD, STACKED, STRIDE, TONES, Network
+
+_FIXED = ("feature_mean", "feature_scale")
+_MATRICES = ("entry", "widen", "narrow")
+_TONE_WEIGHT, _COMING_WEIGHT = 0.7, 0.3
+_CENTRE_WEIGHT = 0.004  # draws embeddings to their Gaussian, which adaptation relies on
+
+
+class NetworkModule(nn.Module):
+    """`mixtures` have unit variance, and their weights here include the state's prior."""
+
+    def __init__(self, network: Network, mixtures: Mixtures) -> None:
+        super().__init__()
+        self.weights = nn.ParameterDict(
+            {
+                name: nn.Parameter(torch.tensor(value, dtype=torch.float32), name not in _FIXED)
+                for name, value in vars(network).items()
+            }
+        )
+        self.means = nn.Parameter(torch.tensor(mixtures.means, dtype=torch.float32))
+        offsets = mixtures.log_weights - 0.5 * np.square(mixtures.means).sum(axis=1)
+        self.offsets = nn.Parameter(torch.tensor(offsets, dtype=torch.float32))
+        self._bounds = mixtures.bounds
+
+    def matrices(self) -> list[Tensor]:
+        return [self.weights[name] for name in _MATRICES]
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(batch, frames, F) to (batch, frames / STRIDE, outputs), as `Network.outputs`."""
+        w = self.weights
+        x = functional.pad(
+            (features - w["feature_mean"]) * w["feature_scale"], (0, 0, STACKED - STRIDE, 0)
+        )
+        x = x.unfold(1, STACKED, STRIDE).transpose(2, 3).flatten(2) @ w["entry"] + w["entry_bias"]
+        width = x.shape[-1]
+        layers = zip(
+            *(w[n].unbind() for n in ("filters", "widen", "widen_bias", "narrow")), strict=True
+        )
+        for block, (taps, widen, bias, narrow) in enumerate(layers):
+            past = functional.pad(x, (0, 0, KERNEL - 1, 0))
+            # As a channels-last image, the convolution needs no copy.
+            image = past[:, None].permute(0, 3, 1, 2)
+            mixed = functional.conv2d(image, taps.T[:, None, None], groups=width).permute(
+                0, 2, 3, 1
+            )
+            mixed = functional.layer_norm(mixed.reshape(-1, width), (width,))
+            change = (torch.addmm(bias, mixed, widen).relu_() @ narrow).view_as(x)
+            x = change + (past[:, KERNEL - 2 : -1] if block < LOOKAHEAD else x)
+        outputs: Tensor = functional.layer_norm(x, (width,)) @ w["exit"] + w["exit_bias"]
+        return outputs
+
+    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        outputs = self(features).flatten(0, 1)
+        embedding, tone_logits, coming_logit = outputs.split([self.means.shape[1], TONES, 1], dim=1)
+        states, tones, coming = labels.flatten(0, 1).long().unbind(dim=1)
+        loss = functional.cross_entropy(self._state_logits(embedding), states)
+        tone_loss = functional.cross_entropy(
+            tone_logits, tones - 1, ignore_index=-1, reduction="sum"
+        )
+        coming_loss = functional.binary_cross_entropy_with_logits(
+            coming_logit[:, 0], coming.float()
+        )
+        first = torch.as_tensor(self._bounds)[states]
+        single = torch.as_tensor(np.diff(self._bounds) == 1)[states]
+        spread = (
+            0.5 * (embedding - self.means.index_select(0, first)).square().sum(dim=1) * single
+        ).mean()
+        return (
+            loss
+            + _TONE_WEIGHT * tone_loss / len(states)
+            + _COMING_WEIGHT * coming_loss
+            + _CENTRE_WEIGHT * spread
+        )
+
+    def to_arrays(self) -> tuple[Network, Mixtures]:
+        network = Network(
+            **{f.name: self.weights[f.name].detach().numpy().copy() for f in fields(Network)}
+        )
+        means = self.means.detach().numpy().copy()
+        log_weights = self.offsets.detach().numpy() + 0.5 * np.square(means).sum(axis=1)
+        return network, Mixtures(means, np.ones_like(means), log_weights, self._bounds)
+
+    def _state_logits(self, embedding: Tensor) -> Tensor:
+        logits = torch.addmm(self.offsets, embedding, self.means.T)
+        for state in np.flatnonzero(np.diff(self._bounds) > 1):
+            size = int(self._bounds[state + 1] - self._bounds[state])
+            pooled = logits[:, state : state + size].logsumexp(dim=1, keepdim=True)
+            logits = torch.cat([logits[:, :state], pooled, logits[:, state + size :]], dim=1)
+        return logits

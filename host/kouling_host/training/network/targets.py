@@ -1,0 +1,85 @@
+"""The network's coarser HMMs, and labelled examples for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from kouling_host.acoustic.alignment import Alignment
+from kouling_host.acoustic.inventory import SILENCE_STATE, Inventory
+from kouling_host.acoustic.network import LOOKAHEAD, STRIDE
+from kouling_host.features.cache import FeatureCache
+from kouling_host.lexicon.units import UnitKind
+from kouling_host.parallel import batches
+from kouling_host.training import tying
+from kouling_host.training.gmm import Aligned
+from kouling_host.training.pieces import Piece, joined, pause
+from kouling_models.arrays import Floats, Ints
+from kouling_models.front_end import FrontEnd
+
+_MOST_STATES = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """T network frames. Labels are late by LOOKAHEAD, as the network's outputs are."""
+
+    features: Floats  # (T * STRIDE, F)
+    labels: Ints  # (T, 3): state; tone, or 0; whether speech is coming
+
+
+def coarser(
+    fine: Inventory, data: Sequence[Aligned], cache: FeatureCache
+) -> tuple[Inventory, list[Aligned]]:
+    """Fewer positions for each unit, since each takes 30 ms, tied afresh by context."""
+    if fine.kind is UnitKind.WORD:
+        lengths = np.ceil(fine.lengths / 2.5).astype(np.int32)
+    else:
+        lengths = np.where(fine.lengths > 3, 3, 1).astype(np.int32)
+    rows = np.arange(lengths.sum(), dtype=np.int32)[:, None, None]
+    coarse = replace(fine, lengths=lengths, tying=rows)
+    data = [replace(item, alignment=_relabelled(item.alignment, fine, coarse)) for item in data]
+    if fine.kind is UnitKind.WORD:
+        return coarse, data
+    parts = (
+        tying.merged(
+            tying.context_stats(
+                cache.features(a.utterance.clip), a.alignment, coarse, a.utterance.weight
+            )
+            for a in batch
+        )
+        for batch in batches(data, 400)
+    )
+    stats = reduce(lambda *pair: tying.merged(pair), parts)
+    most = min(_MOST_STATES, int(0.6 * stats.moments[:, 0].sum() ** 0.5))
+    return tying.tie_states(coarse, stats, most, fewest_frames=300), data
+
+
+def examples(scene: Piece, inventory: Inventory, front_end: FrontEnd) -> Examples:
+    scene = joined([scene, pause(-len(scene.alignment.positions) % STRIDE)])
+    alignment, middle = scene.alignment, slice(STRIDE // 2, None, STRIDE)
+    states = np.pad(alignment.states(inventory)[middle], (LOOKAHEAD, 0))
+    tones = np.pad(alignment.per_frame(alignment.tones)[middle], (LOOKAHEAD, 0))
+    count = len(states) - LOOKAHEAD
+    coming = np.any([states[i : i + count] != SILENCE_STATE for i in range(1, LOOKAHEAD)], axis=0)
+    labels = np.stack([states[:count], tones[:count], coming], axis=1).astype(np.int16)
+    return Examples(front_end.features(scene.samples), labels)
+
+
+def concatenated(parts: Sequence[Examples]) -> Examples:
+    return Examples(
+        np.concatenate([part.features for part in parts]),
+        np.concatenate([part.labels for part in parts]),
+    )
+
+
+def _relabelled(alignment: Alignment, fine: Inventory, coarse: Inventory) -> Alignment:
+    units = alignment.per_frame(alignment.units)
+    if fine.kind is UnitKind.WORD:
+        progress = (alignment.positions + 0.5) / fine.lengths[units]
+    else:
+        # Equal parts: a GMM state of a single frame would fall between the network's frames.
+        starts = alignment.per_frame(np.cumsum(alignment.durations) - alignment.durations)
+        progress = (np.arange(len(units)) - starts + 0.5) / alignment.per_frame(alignment.durations)
+    return replace(alignment, positions=(progress * coarse.lengths[units]).astype(np.int16))

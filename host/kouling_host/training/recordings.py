@@ -1,0 +1,60 @@
+"""Aligned utterances as a source of recordings and scenes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kouling_host.acoustic.inventory import SILENCE_UNIT, Inventory
+from kouling_host.augment.surroundings import Surroundings
+from kouling_host.augment.voice import PitchTrack, track_pitch
+from kouling_host.features.cache import FeatureCache, cached_samples
+from kouling_host.features.front_ends import network_front_end
+from kouling_host.training.gmm import Aligned
+from kouling_host.training.pieces import Recording
+from kouling_host.training.scenes import SceneMaker
+from kouling_models.arrays import Samples
+from kouling_models.front_end import HOP
+from kouling_models.pitch import PITCH_FEATURES
+
+_BABBLE_VOICES = 80
+
+
+@dataclass(frozen=True, eq=False)
+class OwnSounds:
+    """The user's recordings of noise and of room responses."""
+
+    noises: Sequence[Samples] = ()
+    rooms: Sequence[Samples] = ()
+
+
+class Recordings:
+    """Audio stays in the cache until it is drawn."""
+
+    def __init__(self, data: Sequence[Aligned], inventory: Inventory, sounds: OwnSounds) -> None:
+        self._data, self._inventory, self._sounds = data, inventory, sounds
+        self._cache = FeatureCache(network_front_end())
+        self._tracks: dict[int, PitchTrack] = {}
+        weights = np.array([a.utterance.weight * max(a.utterance.speech_frames, 50) for a in data])
+        self._cumulative = np.cumsum(weights / weights.sum())
+
+    def draw(self, rng: np.random.Generator) -> Recording:
+        index = min(int(np.searchsorted(self._cumulative, rng.random())), len(self._data) - 1)
+        item = self._data[index]
+        samples = cached_samples(item.utterance.clip)
+        samples = np.pad(samples - samples.mean(), (0, -len(samples) % HOP))
+        if index not in self._tracks:
+            pitch = self._cache.features(item.utterance.clip)[:, -PITCH_FEATURES:]
+            self._tracks[index] = track_pitch(samples, pitch)
+        return Recording(samples, item.alignment, self._tracks[index])
+
+    def scene_maker(self, rng: np.random.Generator) -> SceneMaker:
+        """A maker with newly generated noises and rooms."""
+        voices = [_speech_of(self.draw(rng)) for _ in range(_BABBLE_VOICES)]
+        surroundings = Surroundings.generate(voices, self._sounds.noises, self._sounds.rooms, rng)
+        return SceneMaker(self.draw, self._inventory, surroundings)
+
+
+def _speech_of(recording: Recording) -> Samples:
+    speech = recording.alignment.per_frame(recording.alignment.units) != SILENCE_UNIT
+    return recording.samples.reshape(-1, HOP)[speech].ravel() if speech.any() else recording.samples

@@ -1,0 +1,171 @@
+"""A few seconds of what a robot might hear, made from aligned recordings, with its labels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from kouling_host.acoustic.alignment import Alignment
+from kouling_host.acoustic.inventory import SILENCE_UNIT, Inventory
+from kouling_host.augment.surroundings import Surroundings
+from kouling_host.lexicon.units import BACKGROUND, UnitKind
+from kouling_host.training.pieces import (
+    Piece,
+    Recording,
+    Voice,
+    cut,
+    faded,
+    joined,
+    pause,
+    respoken,
+)
+from kouling_models.arrays import Ints
+from kouling_models.front_end import HOP
+
+_LONGEST_SENTENCE = 14  # syllables in one scene
+_LONGEST_PAUSE = 45  # frames; more silence teaches nothing
+
+
+class SceneMaker:
+    """`draw_recording` supplies recordings whose alignments use `inventory`'s units."""
+
+    def __init__(
+        self,
+        draw_recording: Callable[[np.random.Generator], Recording],
+        inventory: Inventory,
+        surroundings: Surroundings,
+    ) -> None:
+        self._draw, self._inventory, self._surroundings = draw_recording, inventory, surroundings
+
+    def scene(self, rng: np.random.Generator) -> Piece:
+        if rng.random() < 0.025:
+            dry = pause(200)
+        elif self._inventory.kind is UnitKind.WORD:
+            dry = _among_pauses([self.word(rng), self.word(rng)], rng, 12)
+        elif rng.random() < 0.5:
+            dry = self._sentence(rng)
+        else:
+            recording = self._draw(rng)
+            voice = Voice.draw(recording.pitch.median, rng) if rng.random() < 0.8 else None
+            lengths = rng.choice([1, 2, 3, 4], 3, p=[0.1, 0.45, 0.3, 0.15])
+            dry = _among_pauses([lone_phrase(recording, n, voice, rng) for n in lengths], rng)
+        return self.heard(dry, rng)
+
+    def word(self, rng: np.random.Generator) -> Piece:
+        """A whole word in a new voice or, some of the time, made-up speech that is no word."""
+        word = self._word(rng)
+        if rng.random() < 0.3:
+            return made_up_word(word, self._word(rng), self._inventory.index[BACKGROUND], rng)
+        return word
+
+    def heard(self, dry: Piece, rng: np.random.Generator) -> Piece:
+        speech = dry.alignment.per_frame(dry.alignment.units) != SILENCE_UNIT
+        samples = self._surroundings.apply(dry.samples, speech, rng)
+        # Streams start, and recordings end, in digital silence.
+        before, after = (pause(int(rng.integers(1, 15)) * (rng.random() < 0.3)) for _ in range(2))
+        return joined([before, Piece(samples, dry.alignment), after])
+
+    def _sentence(self, rng: np.random.Generator) -> Piece:
+        recording = self._draw(rng)
+        first, last = _syllable_run(recording.alignment, _LONGEST_SENTENCE, rng)
+        # The recording's own pauses hold its breaths, clicks and echoes.
+        return _among_pauses([_spoken_again(recording, first - 1, last + 1, rng)], rng, 8)
+
+    def _word(self, rng: np.random.Generator) -> Piece:
+        recording = self._draw(rng)
+        segments = len(recording.alignment.units)
+        first = int(rng.integers(max(segments - 3, 0) + 1))
+        word = _spoken_again(recording, first, min(first + 2, segments - 1), rng)
+        return replace(word, samples=word.samples / (word.samples.std() + np.float32(1e-6)))
+
+
+def lone_phrase(
+    recording: Recording, syllables: int, voice: Voice | None, rng: np.random.Generator
+) -> Piece:
+    """A run of syllables cut from a sentence and, given a `voice`, said as a command would be."""
+    alignment = recording.alignment
+    first, last = _syllable_run(alignment, syllables, rng)
+    if voice is None:
+        piece = cut(recording, first, last)
+    else:
+        stretches = np.exp(rng.uniform(-0.2, 0.55) + rng.normal(0, 0.12, last - first + 1))
+        stretches[-1] *= rng.uniform(1, 1.5)
+        citation = rng.uniform(0.5, 1) if rng.random() < 0.45 else 0.0
+        piece = respoken(recording, first, stretches, voice, citation, rng)
+    ends_in_pause = alignment.durations[last + 1] > 0
+    return faded(
+        piece, int(rng.integers(40, 200)), 80 if ends_in_pause else int(rng.integers(150, 900))
+    )
+
+
+def made_up_word(first: Piece, second: Piece, background: int, rng: np.random.Generator) -> Piece:
+    """Speech that is no command: a word backwards, or halves of two different words."""
+    frames = [np.flatnonzero(p.alignment.per_frame(p.alignment.units)) for p in (first, second)]
+    if min(map(len, frames)) < 12:
+        return first
+    head, tail = (
+        p.samples[f[0] * HOP : f[-1] * HOP] for p, f in zip((first, second), frames, strict=True)
+    )
+    is_same_word = first.alignment.units.max() == second.alignment.units.max()
+    if is_same_word or rng.random() < 0.3:
+        samples = head[::-1].copy()
+    else:
+        head, tail = (
+            head[: int(len(head) * rng.uniform(0.35, 0.6))],
+            tail[int(len(tail) * rng.uniform(0.4, 0.65)) :],
+        )
+        blend = np.linspace(0, 1, 2 * HOP, dtype=np.float32)
+        join = head[-len(blend) :] * (1 - blend) + tail[: len(blend)] * blend
+        samples = np.concatenate([head[: -len(blend)], join, tail[len(blend) :]])
+    count = len(samples) // HOP
+    labels = replace(pause(count).alignment, units=np.array([background], np.int32))
+    return joined([pause(15), faded(Piece(samples[: count * HOP], labels), 40, 40), pause(15)])
+
+
+def _spoken_again(recording: Recording, first: int, last: int, rng: np.random.Generator) -> Piece:
+    alignment = recording.alignment
+    if rng.random() < 0.35:
+        piece = cut(recording, first, last)
+    else:
+        stretches = np.exp(rng.uniform(-0.25, 0.35) + rng.normal(0, 0.1, last - first + 1))
+        stretches[alignment.units[first : last + 1] == SILENCE_UNIT] = 1
+        piece = respoken(
+            recording, first, stretches, Voice.draw(recording.pitch.median, rng), 0, rng
+        )
+    return faded(_without_long_ends(piece), 80, 160)
+
+
+def _without_long_ends(piece: Piece) -> Piece:
+    old = piece.alignment
+    if len(old.units) < 2:
+        return piece
+    ends = [0, -1]
+    head, tail = np.maximum(old.durations[ends] - _LONGEST_PAUSE, 0) * (
+        old.units[ends] == SILENCE_UNIT
+    )
+    durations, end = old.durations.copy(), len(old.positions) - tail
+    durations[ends] -= head, tail
+    new = replace(old, durations=durations, positions=old.positions[head:end])
+    return Piece(piece.samples[head * HOP : end * HOP], new)
+
+
+def _syllable_run(
+    alignment: Alignment, syllables: int, rng: np.random.Generator
+) -> tuple[int, int]:
+    """The first and last segment of a run. Runs that meet a real pause are the likelier."""
+    gaps: Ints = np.flatnonzero(alignment.units == SILENCE_UNIT)
+    syllables = min(syllables, len(gaps) - 1)
+    paused = alignment.durations[gaps] > 0
+    odds = (1.0 + paused[:-syllables]) * (1 + 2 * paused[syllables:])
+    if syllables < _LONGEST_SENTENCE:
+        silence = np.cumsum(alignment.durations[gaps])
+        odds *= np.where(silence[syllables - 1 : -1] - silence[:-syllables] > 20, 0.02, 1)
+    start = rng.choice(len(odds), p=odds / odds.sum())
+    return int(gaps[start]) + 1, int(gaps[start + syllables]) - 1
+
+
+def _among_pauses(pieces: list[Piece], rng: np.random.Generator, longest: int = 50) -> Piece:
+    parts = [pause(int(rng.integers(1, longest)))]
+    for piece in pieces:
+        parts += [piece, pause(int(rng.integers(longest // 3, longest)))]
+    return joined(parts)

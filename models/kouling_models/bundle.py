@@ -1,0 +1,108 @@
+"""A bundle: all that the robot needs to recognise one list of commands."""
+
+import hashlib
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from kouling_models.arrays import Floats
+from kouling_models.audio import SAMPLE_RATE
+from kouling_models.commands import CommandSet
+from kouling_models.container import Arrays, Fields, FileFormat, prefixed, under
+from kouling_models.front_end import HOP, FrontEnd
+from kouling_models.graph import Graph
+
+SHIPPED = Path(__file__).parent / "shipped"
+BUNDLE_FORMAT = FileFormat("bundle", version=1, max_megabytes=64)
+# How ONNX marks a tensor whose data lies in another file.
+_EXTERNAL_DATA = b"\x0a\x08location\x12"
+
+
+@dataclass(frozen=True)
+class Timing:
+    block: int  # feature frames in one call of the scorer
+    stride: int  # feature frames in one scored frame
+    lookahead: int  # scored frames by which the evidence lags the audio
+
+    @property
+    def frame_seconds(self) -> float:
+        return self.stride * HOP / SAMPLE_RATE
+
+    def frames(self, seconds: float) -> int:
+        return round(seconds / self.frame_seconds)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """What a match needs at the default sensitivity. The first three are log-odds."""
+
+    movement: float
+    stop_in_speech: float
+    stop_alone: float
+    tie: float  # the least lead in score over another command
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    commands: CommandSet
+    front_end: FrontEnd
+    scorer: bytes  # ONNX: features and memories to evidence and the next memories
+    columns: int  # of evidence
+    timing: Timing
+    graph: Graph
+    confidence_weights: Floats  # turn a match's measures into log-odds that it is right
+    thresholds: Thresholds
+
+    @cached_property
+    def checksum(self) -> str:
+        """A short name for exactly this bundle."""
+        fields, arrays = self._contents()
+        parts = [repr(fields).encode(), *(array.tobytes() for array in arrays.values())]
+        return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
+
+    def without_wake_word(self) -> "Bundle":
+        """For scoring clips, each of which holds one command."""
+        if self.commands.wake_word is None:
+            return self
+        return replace(self, commands=replace(self.commands, wake_word=None))
+
+    def save(self, path: Path) -> None:
+        BUNDLE_FORMAT.write(path, *self._contents())
+
+    def _contents(self) -> tuple[Fields, Arrays]:
+        fields = {
+            "commands": self.commands.to_dict(),
+            "columns": self.columns,
+            "timing": asdict(self.timing),
+            "thresholds": asdict(self.thresholds),
+        }
+        return fields, {
+            **prefixed("front_end", self.front_end.to_arrays()),
+            **prefixed("graph", vars(self.graph)),
+            "confidence_weights": self.confidence_weights,
+            "scorer": np.frombuffer(self.scorer, np.uint8),
+        }
+
+
+def load_bundle(path: Path | None = None) -> Bundle:
+    """The bundle at `path`, or the shipped one of the ten Mandarin commands."""
+    return BUNDLE_FORMAT.read(path or SHIPPED / "robot.bundle", _build)
+
+
+def _build(fields: Fields, arrays: Arrays) -> Bundle:
+    bundle = Bundle(
+        commands=CommandSet.from_dict(fields["commands"]),
+        front_end=FrontEnd.from_arrays(under("front_end", arrays)),
+        scorer=arrays["scorer"].tobytes(),
+        columns=fields["columns"],
+        timing=Timing(**fields["timing"]),
+        graph=Graph(**under("graph", arrays)),
+        confidence_weights=arrays["confidence_weights"],
+        thresholds=Thresholds(**fields["thresholds"]),
+    )
+    bundle.graph.check(len(bundle.commands.commands), bundle.columns)
+    if _EXTERNAL_DATA in bundle.scorer:
+        raise ValueError("its scorer refers to another file")
+    return bundle

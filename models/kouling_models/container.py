@@ -1,0 +1,117 @@
+"""The file that holds a model or a bundle: JSON fields and arrays, versioned and checksummed.
+
+kouling KIND VERSION SHA256 \\n    the digest covers all that follows
+zlib( JSON \\n  array bytes… )
+"""
+
+import hashlib
+import json
+import math
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kouling_models.errors import KoulingError
+from kouling_models.files import write_atomic
+
+Fields = dict[str, Any]
+Arrays = dict[str, NDArray[Any]]
+T = TypeVar("T")
+
+_DTYPES = {"<f2", "<f4", "<f8", "<i2", "<i4", "<i8", "|u1", "|b1"}
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    kind: str
+    version: int
+    max_megabytes: int  # on disk, and once unpacked
+
+    def write(self, path: Path, fields: Fields, arrays: Mapping[str, NDArray[Any]]) -> None:
+        index = [[name, array.dtype.str, array.shape] for name, array in arrays.items()]
+        header = json.dumps({"fields": fields, "arrays": index}, allow_nan=False).encode()
+        body = b"".join([header, b"\n", *(array.tobytes() for array in arrays.values())])
+        if len(body) > self._max_bytes:
+            raise self._too_large(path)
+        packed = zlib.compress(body)
+        first_line = f"kouling {self.kind} {self.version} {hashlib.sha256(packed).hexdigest()}\n"
+        write_atomic(path, first_line.encode() + packed)
+
+    def read(self, path: Path, build: Callable[[Fields, Arrays], T]) -> T:
+        """Check the file, then let `build` make the object from its fields and arrays."""
+        packed = self._checked_bytes(path)
+        try:
+            unpacker = zlib.decompressobj()
+            body = unpacker.decompress(packed, self._max_bytes)
+            if unpacker.unconsumed_tail:
+                raise self._too_large(path)
+            return build(*_parse(body))
+        except (zlib.error, ValueError, LookupError, TypeError, OverflowError) as error:
+            raise KoulingError(f"{path} is not a valid {self.kind}: {error}") from error
+
+    def _checked_bytes(self, path: Path) -> bytes:
+        try:
+            if path.stat().st_size > self._max_bytes:
+                raise self._too_large(path)
+            with path.open("rb") as stream:
+                words = stream.readline(200).decode("ascii", "replace").split()
+                self._check_first_line(path, words)
+                packed = stream.read()
+        except OSError as error:
+            raise KoulingError(f"cannot read {self.kind} {path}: {error.strerror}") from error
+        if hashlib.sha256(packed).hexdigest() != words[3]:
+            raise KoulingError(f"{path} is truncated or altered (wrong checksum); copy it again")
+        return packed
+
+    def _check_first_line(self, path: Path, words: list[str]) -> None:
+        if len(words) != 4 or words[0] != "kouling" or not words[2].isdigit():
+            raise KoulingError(f"{path} is not a kouling {self.kind}")
+        if words[1] != self.kind:
+            raise KoulingError(
+                f"{path} is a {words[1]}, not a {self.kind}; "
+                "`kouling-host train` makes a model, and `kouling-host export` a bundle from it"
+            )
+        if int(words[2]) != self.version:
+            raise KoulingError(
+                f"{path} has {self.kind} format {words[2]}, and this kouling reads format "
+                f"{self.version}; upgrade kouling"
+            )
+
+    @property
+    def _max_bytes(self) -> int:
+        return self.max_megabytes * 1_000_000
+
+    def _too_large(self, path: Path) -> KoulingError:
+        return KoulingError(
+            f"{path} is over the limit of {self.max_megabytes} MB for a {self.kind}"
+        )
+
+
+def prefixed(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """The inverse of `prefixed`."""
+    start = f"{prefix}."
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+def _parse(body: bytes) -> tuple[Fields, Arrays]:
+    offset = body.index(b"\n") + 1
+    header = json.loads(body[:offset])
+    arrays = {}
+    for name, dtype, shape in header["arrays"]:
+        if dtype not in _DTYPES:
+            raise ValueError(f"array {name} has type {dtype}")
+        array = np.frombuffer(body, dtype, math.prod(shape), offset).reshape(shape).copy()
+        if not np.isfinite(array).all():
+            raise ValueError(f"array {name} is not finite")
+        arrays[name] = array
+        offset += array.nbytes
+    return header["fields"], arrays

@@ -1,0 +1,43 @@
+"""The search graph, and the layout of the evidence that the scorer gives for each frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kouling_models.arrays import Floats, Ints
+
+# Columns of evidence. Those after FIXED_COLUMNS belong to the graph's places.
+SPEECH = 0  # probability that the frame is speech
+SPEECH_COMING = 1  # probability of speech in the frames that the scorer has seen but not scored
+BACKGROUND = 2  # score of anything but a command, against the best state
+CERTAIN = 3  # always 1, for a place that has no tone
+FIXED_COLUMNS = 4
+
+PAUSE = -1  # the `unit` of an optional pause between syllables
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """One left-to-right chain of places for each phrase: a command, or an alias of one."""
+
+    bounds: Ints  # (phrases + 1,) where each chain starts
+    command: Ints  # (phrases,) index into the command set
+    unit: Ints  # (places,) which unit of its phrase a place belongs to, or PAUSE
+    log_stay: Floats  # (places,)
+    log_leave: Floats  # (places,)
+    score_column: Ints  # (places,) the state's score against the background
+    unit_column: Ints  # (places,) the probability of the place's unit
+    tone_column: Ints  # (places,) the probability of its tone
+
+    def check(self, commands: int, columns: int) -> None:
+        indices = np.stack([self.score_column, self.unit_column, self.tone_column])
+        sizes = {len(self.unit), len(self.log_stay), len(self.log_leave), indices.shape[1]}
+        if (
+            sizes != {self.bounds[-1]}
+            or self.bounds[0] != 0
+            or np.diff(self.bounds).min() < 1
+            or len(self.command) != len(self.bounds) - 1
+            or set(self.command.tolist()) != set(range(commands))
+            or not 0 <= indices.min() <= indices.max() < columns
+        ):
+            raise ValueError("its search graph is inconsistent")
