@@ -1,0 +1,1 @@
+"""Speaker adaptation: statistics, the estimators that share them, and `auto`."""
