@@ -27,6 +27,7 @@ class Robot:
     def __init__(self, link: Link | None = None) -> None:
         self.link = link
         self.is_waiting = False
+        self._expects_answer = True
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
@@ -42,6 +43,14 @@ class Robot:
     def send(self, command_id: int, age: float = 0.0) -> None:
         if self.link:
             self.link.send(command_id, age)
+
+    def deliver(self, command_id: int) -> None:
+        """Send and wait, for speech from a file: a stop said a minute later would overtake it."""
+        if self.link:
+            if self._expects_answer:  # a busy machine can let the link lapse for a moment
+                self.link.wait_ready(1.0)
+            self.link.send(command_id)
+            self._expects_answer = self.link.drain()
 
     def stop(self) -> None:
         if self.link:

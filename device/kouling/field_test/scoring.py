@@ -32,8 +32,7 @@ class Scorer:
         """Score a new take, and tell the robot."""
         scored, command_ids = self._recognise(clip)
         for command_id in command_ids if self._drive else []:
-            self._robot.send(command_id)
-            self._robot.drain()
+            self._robot.deliver(command_id)
         self.report()
         return self._outcome(scored)
 

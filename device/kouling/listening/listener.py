@@ -74,11 +74,12 @@ class Listener:
                 self.progress.dropped_commands += 1
                 self._tell(f"{event.command} was dropped: it was said {age:.1f} s ago.")
                 continue
-            self._robot.send(event.id, age)
+            if is_paced:
+                self._robot.send(event.id, age)
+            else:
+                self._robot.deliver(event.id)
             for witness in self._witnesses:
                 witness.on_command(event)
-            if not is_paced:
-                self._robot.drain()  # or a stop said a minute later would overtake it
 
     def _halt(self, trouble: Trouble) -> None:
         # After an overrun too: the audio that was dropped may have held a stop command.

@@ -91,8 +91,8 @@ def test_recognize_names_each_bad_file_and_still_does_the_good_ones(tmp_path):
 def test_the_demo_ends_where_its_commands_lead():
     lines = run("kouling", "demo").stdout.splitlines()
     assert "Synthetic" in lines[0]
-    # Three squares north, three east, then one backwards while facing north, and about turn.
-    assert any(line.endswith("stops: at (3, 2), facing south") for line in lines)
+    # Three squares north, three west, and about turn.
+    assert any(line.endswith("stops: at (-3, 3), facing east") for line in lines)
 
 
 def test_capture_starts_only_after_the_bundle_has_loaded(tmp_path, monkeypatch):

@@ -38,10 +38,10 @@ def car(data, tmp_path_factory):
     clips = read_manifest(data / "zh-words/adapt.csv")
 
     def clearly_said(text):
-        takes = [clip.read() for clip in clips if clip.text == text][:40:5]
+        takes = [np.pad(clip.read(), 2400) for clip in [c for c in clips if c.text == text][::10]]
         results = [recognize_clip(bundle, take) for take in takes]
         best = np.argmax([result.confidence * (result.command == text) for result in results])
-        return np.pad(takes[best], 2400)
+        return takes[best]
 
     header = command_header(bundle.commands.commands, lambda text: STANDS_FOR[text].split())
     return SimpleNamespace(

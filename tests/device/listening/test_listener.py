@@ -2,15 +2,19 @@
 
 import threading
 import time
+import tracemalloc
 
 import numpy as np
 import pytest
+from rich.console import Console
 
 from kouling.demo.speech import demo_clips
 from kouling.events import CommandEvent
-from kouling.listening.listener import Listener
+from kouling.listening.listener import Listener, Progress
+from kouling.listening.saver import EventSaver
+from kouling.listening.view import StatusPanel
 from kouling.recognizer import Recognizer
-from kouling.robot import LinkSettings, connect
+from kouling.robot import LinkSettings, Robot, connect
 from kouling.sources.items import Audio, Fault, Hearing, Source, Trouble
 from kouling_models.commands import Command, CommandSet
 from recording_controller import RecordingController
@@ -45,12 +49,12 @@ def say(command_id, age=0.0):
     return Audio(np.full(4000, command_id, np.float32), time.monotonic() - age)
 
 
-def listen(script, recognizer=None):
+def listen(script, recognizer=None, commands=COMMANDS):
     """The ids that the controller got before the stop at exit, the messages, and the counts."""
     messages = []
     with (
         RecordingController() as controller,
-        connect(LinkSettings(controller.port), COMMANDS, messages.append) as robot,
+        connect(LinkSettings(controller.port), commands, messages.append) as robot,
     ):
         listener = Listener(recognizer or ScriptedRecognizer(), robot, messages.append)
         listener.run(Source("script", script(controller)))
@@ -89,11 +93,12 @@ def test_any_trouble_stops_the_robot_and_says_why_and_listening_goes_on(fault):
 
 @pytest.mark.parametrize("is_cut", [False, True])
 def test_a_movement_straight_after_lost_audio_may_end_a_longer_phrase_and_is_refused(is_cut):
-    speech = demo_clips()[1].read()
+    clip, recognizer = demo_clips()[0], Recognizer()
+    speech, commands = clip.read(), recognizer.bundle.commands
     word = speech[np.argmax(np.abs(speech) > 0.02) - 400 :]
     gap = [Trouble(Fault.OVERRUN, "the 'do not' is gone")] if is_cut else []
-    ids, _, _ = listen(lambda _: iter([say(0), *gap, Audio(word)]), Recognizer())
-    assert ids == ([0] if is_cut else [1])
+    ids, _, _ = listen(lambda _: iter([say(0), *gap, Audio(word)]), recognizer, commands)
+    assert ids == ([0] if is_cut else [commands.find(clip.text).id])
 
 
 def test_the_link_outlasts_a_long_wait_for_the_microphone():
@@ -121,3 +126,34 @@ def test_a_recogniser_that_hangs_stops_the_robot():
 
     listen(lambda controller: controllers.append(controller) or map(say, [GO, 0]), Hanging())
     assert stopped.is_set()
+
+
+def test_an_hour_of_audio_leaves_memory_flat(tmp_path):
+    in_use = []
+
+    def hour():
+        for half_second in range(7200):
+            if half_second % 1200 == 1199:
+                in_use.append(tracemalloc.get_traced_memory()[0])
+            yield say(0)
+
+    with EventSaver(tmp_path, print) as saver:
+        witnesses = [saver, StatusPanel("hour", Progress(), None)]
+        tracemalloc.start()
+        Listener(ScriptedRecognizer(), Robot(), print, witnesses).run(Source("hour", hour()))
+        tracemalloc.stop()
+    assert in_use[-1] - in_use[0] < 50_000
+
+
+def test_the_panel_shows_level_command_confidence_and_link():
+    with (
+        RecordingController() as controller,
+        connect(LinkSettings(controller.port), COMMANDS, print) as robot,
+    ):
+        panel = StatusPanel("[bold]headset", Progress("listening", overruns=3), robot.link)
+        panel.on_audio(0.1 * np.sin(np.arange(800, dtype=np.float32)))
+        panel.on_command(CommandEvent("halt", HALT, True, 0, 1, 1, 0.87))
+        with (console := Console(width=100)).capture() as drawn:
+            console.print(panel)
+    for shown in ("[bold]headset", "-23 dBFS", "halt", "0.87", "ready"):
+        assert shown in drawn.get()
