@@ -90,6 +90,12 @@ def field_test(
 
     with ExitStack() as stack:
         store = TakeStore(output)
+
+        def on_dropout(message: str) -> None:
+            if drive:
+                robot.stop()
+            prompter.tell(message)
+
         if replay:
             clips = read_manifest(replay, encoding)
             new_takes = replay_takes(plan_replay(clips, speaker, takes, tidy(group)), store)
@@ -106,7 +112,8 @@ def field_test(
                 store.recover(prompt)
             done = sum(store.find(prompt) is not None for prompt in prompts)
             tell(f"{prompts[0].speaker} has recorded {done} of {len(prompts)} prompts.")
-            new_takes = record_takes(prompts, TakeRecorder(source, prompter.tell), store, prompter)
+            tell("Ctrl-C breaks off, and the same command goes on from there.")
+            new_takes = record_takes(prompts, TakeRecorder(source, on_dropout), store, prompter)
 
         settings = LinkSettings(serial, baud, plain) if serial is not None else None
         robot = stack.enter_context(connect(settings, commands, tell))

@@ -89,7 +89,7 @@ class TakeStore:
         return clip.path.resolve().is_relative_to(self._audio.resolve())
 
     def _new_clip(self, prompt: Prompt, warning: str = "") -> Clip:
-        speaker, text, take = prompt.key
+        speaker, text, take = prompt.speaker.casefold(), prompt.text.casefold(), prompt.take
         path = self._audio / _file_name(speaker) / f"{_file_name(text)}-{take}.wav"
         # A row whose speaker or text was corrected by hand keeps its file.
         while path.exists() and any(c.path.resolve() == path.resolve() for c in self.clips):

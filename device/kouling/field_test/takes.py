@@ -46,9 +46,9 @@ def find_flaw(samples: Samples) -> Flaw | None:
 class TakeRecorder:
     """Ends a take by its loudness, so that what the recogniser can hear has no say in it."""
 
-    def __init__(self, source: Source, tell: Callable[[str], None]) -> None:
+    def __init__(self, source: Source, on_dropout: Callable[[str], None]) -> None:
         self._source = source
-        self._tell = tell
+        self._on_dropout = on_dropout
         self._unused: Samples = np.zeros(0, dtype=np.float32)
 
     def catch_up(self) -> None:
@@ -61,7 +61,7 @@ class TakeRecorder:
             if isinstance(item, Audio) and (item.captured or now) >= now:
                 return
             if isinstance(item, Trouble) and item.fault is Fault.LOST:
-                self._tell(item.message)
+                self._on_dropout(item.message)
 
     def record(self) -> Take | None:
         """Audio up to the first pause after speech; None if the source has ended."""
@@ -77,7 +77,7 @@ class TakeRecorder:
                 case Audio(samples):
                     self._unused = np.concatenate([self._unused, samples])
                 case Trouble(Fault.LOST | Fault.OVERRUN, message):
-                    self._tell(message)
+                    self._on_dropout(message)
                     return Take(np.concatenate([*frames, self._unused]), Flaw.DROPOUT)
                 case Trouble() | Hearing():
                     pass  # a noise gate is silent between takes; find_flaw judges this one

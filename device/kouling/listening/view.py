@@ -1,7 +1,7 @@
 """The live panel of `listen`."""
 
+from rich.bar import Bar
 from rich.panel import Panel
-from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
@@ -40,7 +40,7 @@ class StatusPanel:
         is_listening = progress.state == "listening"
         level = self._level if is_listening else FLOOR_DB
         meter = Table.grid(padding=(0, 1))
-        meter.add_row(ProgressBar(METER_DB, max(0, level + METER_DB), 30), f"{level:.0f} dBFS")
+        meter.add_row(Bar(METER_DB, 0, level + METER_DB, width=30), f"{level:.0f} dBFS")
         rows = Table.grid(padding=(0, 2))
         rows.add_row("Source", Text(printable(self._source_name)))
         rows.add_row("State", _verdict(progress.state.replace("-", " "), is_listening))

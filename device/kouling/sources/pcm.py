@@ -94,6 +94,8 @@ def decode_stream(read: Read, raw_rate: int | None) -> Iterator[Samples]:
         if raw_rate not in (None, pcm.rate):
             raise KoulingError(f"its header says {pcm.rate} Hz, but --rate says {raw_rate} Hz")
         blocks = _wav_data(read, stated_bytes)
+    elif start.startswith((b"fLaC", b"OggS", b"ID3")):
+        raise KoulingError("it is compressed. Name the file with --source alone, or pipe WAV")
     elif raw_rate is None:
         raise KoulingError(
             "it has no WAV header. Pipe WAV, or give the rate of raw 16-bit mono with --rate"

@@ -127,8 +127,8 @@ class Recorder:
             if len(samples := decoder.decode(data)):
                 self.backlog.put(Audio(samples, now))
         self._process.wait()
-        last_lines = self._check_messages().strip().splitlines()[-1:]
-        raise RecordingEnded(Fault.LOST, "".join(last_lines) or "the recording ended")
+        said = self._check_messages().strip().splitlines()
+        raise RecordingEnded(Fault.LOST, "the recording ended" + (f" ({said[-1]})" if said else ""))
 
     def _check_messages(self) -> str:
         self._messages = self._messages[-MESSAGE_BYTES:]

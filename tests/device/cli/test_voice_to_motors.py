@@ -62,6 +62,7 @@ def assert_stopped_by(fault, uno):
     struck = time.monotonic()
     fault()
     stopped = uno.wait_for(STILL)
+    print(f"The motors stopped after {stopped - struck:.2f} s.")
     assert 0 < stopped - struck < 1
     assert stopped - began < DRIVE_SECONDS - 0.1
 

@@ -84,6 +84,8 @@ def test_raw_audio_needs_its_rate_and_is_never_decoded_at_another():
         decode(data[44:])
     with pytest.raises(KoulingError, match=r"16000 Hz.*8000 Hz"):
         decode(data, 8000)
+    with pytest.raises(KoulingError, match="compressed"):
+        decode(wav(tone(8000), container="FLAC"), 8000)
 
 
 @given(position=st.integers(0, 43), byte=st.integers(0, 255), length=st.integers(0, 200))
