@@ -9,6 +9,7 @@ import numpy as np
 from kouling_host.acoustic.inventory import Inventory
 from kouling_host.acoustic.mixtures import Mixtures
 from kouling_host.acoustic.network import LOOKAHEAD, STRIDE, Network
+from kouling_host.adaptation.space import SpeakerSpace
 from kouling_host.lexicon.units import UnitKind
 from kouling_models.arrays import Floats
 from kouling_models.bundle import SHIPPED
@@ -44,6 +45,8 @@ class Model:
     confidence_weights: Floats
     network: Network | None = None
     commands: CommandSet | None = None  # what `export` compiles unless it is told otherwise
+    space: SpeakerSpace | None = None
+    transform: Floats | None = None  # (F + 1, F) on a GMM's features, the last row an offset
 
     @property
     def stride(self) -> int:
@@ -52,6 +55,8 @@ class Model:
 
     def observations(self, features: Floats) -> Floats:
         """The frames that the Gaussians score, for one clip's `front_end` features."""
+        if self.transform is not None:
+            return features @ self.transform[:-1] + self.transform[-1]
         if self.network is None:
             return features
         ending = self.front_end.features(np.zeros(1, np.float32))
@@ -71,6 +76,8 @@ class Model:
             **prefixed("inventory", inventory),
             **prefixed("mixtures", _parts(self.mixtures)),
             **prefixed("network", _parts(self.network) if self.network else {}),
+            **prefixed("space", self.space.to_arrays() if self.space else {}),
+            **({} if self.transform is None else {"transform": self.transform}),
             **{name: getattr(self, name) for name in _VECTORS},
         }
         MODEL_FORMAT.write(path, header, arrays)
@@ -100,6 +107,8 @@ def _build(header: Fields, arrays: Arrays) -> Model:
         mixtures=Mixtures(**under("mixtures", arrays)),
         network=Network(**network) if network else None,
         commands=CommandSet.from_dict(header["commands"]) if header["commands"] else None,
+        space=SpeakerSpace.from_arrays(space) if (space := under("space", arrays)) else None,
+        transform=arrays.get("transform"),
         **{name: arrays[name] for name in _VECTORS},
     )
     _check(model)
@@ -119,5 +128,7 @@ def _check(model: Model) -> None:
         or {len(mixtures.bounds) - 1, len(model.stay), len(model.priors)} != {tying.max() + 1}
         or tying.min() < 0
         or len(tying) != model.inventory.lengths.sum()
+        or (model.space and not model.space.fits(mixtures, model.front_end.dimension))
+        or (model.transform is not None and model.transform.shape != (dimension + 1, dimension))
     ):
         raise ValueError("its arrays do not fit together")

@@ -36,6 +36,8 @@ def build_scorer(
         tones = onnx.slice(outputs, size, size + TONES, 1)
         coming = onnx.op("Sigmoid", onnx.slice(outputs, size + TONES, size + TONES + 1, 1))
     else:
+        if model.transform is not None:
+            features = onnx.op("Gemm", features, model.transform[:-1], model.transform[-1])
         gaussians = _diagonal_gaussians(onnx, model.mixtures, features)
         tones, coming = (onnx.op("Identity", np.zeros((frames, n))) for n in (TONES, 1))
     posteriors = onnx.op("Softmax", onnx.op("Mul", gaussians, scoring.posterior_scale), axis=1)
@@ -104,7 +106,7 @@ def _sound_scores(
     bounds = model.mixtures.bounds
     if scoring.prior_scale:
         gaussians = onnx.op(
-            "Sub", gaussians, scoring.prior_scale * _log_priors(model)[model.mixtures.owners]
+            "Sub", gaussians, scoring.prior_scale * log_priors(model)[model.mixtures.owners]
         )
     best = onnx.op("ReduceMax", gaussians, axes=[1])
     silence = onnx.op(
@@ -128,7 +130,7 @@ def _sound_scores(
     return background, onnx.op("Sub", sounds, background)
 
 
-def _log_priors(model: Model) -> Floats:
+def log_priors(model: Model) -> Floats:
     """Against the typical state of speech. Silence is common in use too, so it keeps its prior."""
     logs = np.log(model.priors)
     logs -= np.median(logs)

@@ -10,6 +10,7 @@ import numpy as np
 from kouling.decoder.confidence import MEASURES
 from kouling_host.acoustic.model import SHIPPED_MODEL, Model, Provenance, load_model
 from kouling_host.acoustic.network import Network
+from kouling_host.adaptation.space_training import with_speaker_space
 from kouling_host.features.cache import FeatureCache
 from kouling_host.features.front_ends import (
     network_front_end,
@@ -69,6 +70,7 @@ def train_model(clips: Sequence[Clip], plan: TrainingPlan) -> Model:
     model = _model(plan, data, cache.front_end, hmms)
     if not plan.calibrated:
         return model
+    model = with_speaker_space(model, data)
     return calibrate(model, Recordings(data, hmms.inventory, OwnSounds()), 16, plan.seed)
 
 
@@ -88,6 +90,7 @@ def _network_model(
     model = _model(plan, data, network_front_end(), hmms, network)
     if not plan.calibrated:
         return model
+    model = with_speaker_space(model, data)
     lists = min(len(held_out), 40 if is_words else 120)
     return calibrate(model, Recordings(held_out, inventory, plan.sounds), lists, plan.seed)
 
