@@ -4,7 +4,7 @@ import time
 
 from kouling.sources.devices import Choice
 from kouling.sources.items import Audio, Fault, Hearing, Items, Trouble
-from kouling.sources.recorder import STALL_SECONDS, Recorder, RecordingEnded
+from kouling.sources.recorder import STALL_SECONDS, Recorder, RecordingEnded, held_up
 from kouling_models.audio import SAMPLE_RATE
 from kouling_models.errors import KoulingError
 
@@ -51,7 +51,11 @@ def _one_recording(choice: Choice) -> Items:
             if isinstance(item, Audio) and (news := mute.check(item)):
                 yield news
             yield item
+            asked = time.monotonic()
             item = recorder.backlog.take(STALL_SECONDS)
+        # A wait that overshoots means that this process was held up, and not the microphone.
+        if (waited := time.monotonic() - asked) > 2 * STALL_SECONDS:
+            raise held_up(waited)
         raise RecordingEnded(Fault.LOST, "its audio stopped coming")
 
 

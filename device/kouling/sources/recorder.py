@@ -27,6 +27,10 @@ class RecordingEnded(Exception):
         self.lost_seconds = lost_seconds
 
 
+def held_up(seconds: float) -> RecordingEnded:
+    return RecordingEnded(Fault.OVERRUN, f"was held up for {seconds:.1f} s", seconds)
+
+
 class Backlog:
     """Audio that waits for the recogniser. When there is too much, all of it is dropped."""
 
@@ -118,7 +122,7 @@ class Recorder:
             now = time.monotonic()
             # If this whole process was held up, what waits in the pipe is older than it looks.
             if previous and (pause := now - previous) > STALL_SECONDS:
-                raise RecordingEnded(Fault.OVERRUN, f"was held up for {pause:.1f} s", pause)
+                raise held_up(pause)
             previous = now
             # parec tells of a move before it writes the other microphone's audio, so looking
             # now lets none of that through.

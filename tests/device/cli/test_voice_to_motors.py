@@ -100,4 +100,5 @@ def test_what_was_said_while_the_program_was_frozen_never_moves_the_car(car):
             listening.terminate()
             listening.finish()
         assert FORWARD not in uno.motions
+        assert "Overruns: " in "".join(listening.err)
         assert [event["command"] for event in listening.events("command")] == ["中国"]
