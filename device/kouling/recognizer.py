@@ -10,6 +10,7 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
+from kouling.adaptation.online import OnlineAdapter
 from kouling.decoder.confidence import log_odds, probability
 from kouling.decoder.decision import Decision, Verdict
 from kouling.decoder.scorer import Scorer, score_clip
@@ -26,6 +27,7 @@ class Recognizer:
 
     `bundle` is a path, a loaded bundle, or None for the shipped ten commands. `sensitivity`, from
     0 (strict) to 1, replaces the bundle's own. `on_rejection` is told why speech moved nothing.
+    With `adapt`, it learns the speaker from the commands it is sure of, until `adapter.reset()`.
     """
 
     def __init__(
@@ -35,6 +37,7 @@ class Recognizer:
         sample_rate: int = SAMPLE_RATE,
         sensitivity: float | None = None,
         on_rejection: Callable[[Rejection], None] | None = None,
+        adapt: bool = False,
     ) -> None:
         if not SAMPLE_RATE <= sample_rate <= 768_000:
             raise KoulingError(
@@ -46,6 +49,7 @@ class Recognizer:
             bundle = load_bundle(None if bundle is None else Path(bundle))
         self.bundle, self._rate, self._on_rejection = bundle, sample_rate, on_rejection
         self._sensitivity = bundle.commands.sensitivity if sensitivity is None else sensitivity
+        self.adapter = OnlineAdapter(bundle) if adapt else None
         self._samples_fed = 0
         self._armed_until = -math.inf
         self._restart(after_gap=False)
@@ -72,20 +76,25 @@ class Recognizer:
 
     def _restart(self, after_gap: bool) -> None:
         self._origin = self._samples_fed / self._rate
-        self._scorer = Scorer(self.bundle)
+        if self.adapter:
+            self.adapter.start_stream()
+        self._scorer = Scorer(self.bundle, self.adapter.transform if self.adapter else None)
         self._decision = Decision(self.bundle, self._sensitivity, after_gap=after_gap)
         self._resampler: Any = self._rate != SAMPLE_RATE and soxr.ResampleStream(
             self._rate, SAMPLE_RATE, 1
         )
 
     def _decode(self, samples: Samples) -> list[CommandEvent]:
-        return [
-            event
-            for block in self._scorer.feed(samples)
-            for evidence in block
-            for verdict in self._decision.step(evidence)
-            if (event := self._announce(verdict))
-        ]
+        events = []
+        for block in self._scorer.feed(samples):
+            if self.adapter:
+                self.adapter.remember(block)
+            for verdict in (v for evidence in block for v in self._decision.step(evidence)):
+                if event := self._announce(verdict):
+                    events.append(event)
+                    if self.adapter:
+                        self.adapter.learn(verdict)
+        return events
 
     def _announce(self, verdict: Verdict) -> CommandEvent | None:
         frame = self.bundle.timing.frame_seconds

@@ -25,6 +25,7 @@ class Timing:
     block: int  # feature frames in one call of the scorer
     stride: int  # feature frames in one scored frame
     lookahead: int  # scored frames by which the evidence lags the audio
+    hindsight: int  # scored frames by which SPEECH_EARLIER lags the rest of the evidence
 
     @property
     def frame_seconds(self) -> float:
@@ -54,6 +55,8 @@ class Bundle:
     graph: Graph
     confidence_weights: Floats  # turn a match's measures into log-odds that it is right
     thresholds: Thresholds
+    # (columns, 2, features) the mean and variance of the features of each sound, to adapt towards
+    feature_targets: Floats | None = None
 
     @cached_property
     def checksum(self) -> str:
@@ -83,6 +86,7 @@ class Bundle:
             **prefixed("graph", vars(self.graph)),
             "confidence_weights": self.confidence_weights,
             "scorer": np.frombuffer(self.scorer, np.uint8),
+            **({} if self.feature_targets is None else {"feature_targets": self.feature_targets}),
         }
 
 
@@ -101,7 +105,12 @@ def _build(fields: Fields, arrays: Arrays) -> Bundle:
         graph=Graph(**under("graph", arrays)),
         confidence_weights=arrays["confidence_weights"],
         thresholds=Thresholds(**fields["thresholds"]),
+        feature_targets=(targets := arrays.get("feature_targets")),
     )
+    if targets is not None and (
+        targets.shape != (bundle.columns, 2, bundle.front_end.dimension) or targets[:, 1].min() <= 0
+    ):
+        raise ValueError("its feature targets do not fit its scorer")
     bundle.graph.check(len(bundle.commands.commands), bundle.columns)
     if _EXTERNAL_DATA in bundle.scorer:
         raise ValueError("its scorer refers to another file")

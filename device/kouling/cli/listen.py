@@ -1,3 +1,4 @@
+import signal
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -24,6 +25,13 @@ if TYPE_CHECKING:
 
 def listen(
     bundle_path: BundleOption = None,
+    speaker: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Use NAME.bundle from the folder -m, or from speakers/."),
+    ] = None,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Adapt to the speaker as it listens. SIGUSR1 resets.")
+    ] = False,
     source_name: SourceOption = None,
     rate: RateOption = None,
     realtime: Annotated[
@@ -54,6 +62,7 @@ def listen(
     from rich.console import Console
     from rich.live import Live
 
+    from kouling.adaptation.speakers import speaker_bundle
     from kouling.listening.listener import Listener, Progress, Witness
     from kouling.listening.saver import EventSaver
     from kouling.listening.view import StatusPanel
@@ -62,11 +71,16 @@ def listen(
     from kouling.sources import open_source
     from kouling_models.bundle import load_bundle
 
-    bundle = load_bundle(bundle_path)
+    bundle = load_bundle(bundle_path if speaker is None else speaker_bundle(speaker, bundle_path))
     printer = EventPrinter(as_json)
     recognizer = Recognizer(
-        bundle, sensitivity=sensitivity, on_rejection=printer.on_rejection if verbose else None
+        bundle,
+        sensitivity=sensitivity,
+        on_rejection=printer.on_rejection if verbose else None,
+        adapt=adapt,
     )
+    if (adapter := recognizer.adapter) and sys.platform != "win32":
+        signal.signal(signal.SIGUSR1, lambda *_: adapter.reset())
     source = open_source(source_name, raw_rate=rate, realtime=realtime)
     progress = Progress()
     witnesses: list[Witness] = [printer]

@@ -1,7 +1,7 @@
 """Samples to evidence: the streaming front end and the ONNX scorer."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -16,7 +16,8 @@ from kouling_models.front_end import HOP
 class Scorer:
     """Works in blocks of one size, so that the chunks it is fed cannot change a single bit."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, transform: Callable[[Floats], Floats] | None = None) -> None:
+        self._transform = transform
         self._front_end, self._timing = bundle.front_end, bundle.timing
         self._session = _session(bundle.scorer)
         memories = self._session.get_inputs()[1:]
@@ -46,6 +47,8 @@ class Scorer:
 
     def _score_block(self) -> Floats:
         features = self._front_end.inner_features(self._buffer)
+        if self._transform:
+            features = self._transform(features)
         evidence, *memories = self._session.run(None, {"features": features, **self._memories})
         self._memories = dict(zip(self._memories, memories, strict=True))
         self._filled -= self._step

@@ -23,7 +23,15 @@ from kouling_host.export.search_graph import compile_graph
 from kouling_models.arrays import Bools, Floats, Ints
 from kouling_models.bundle import Bundle
 from kouling_models.commands import CommandSet
-from kouling_models.graph import BACKGROUND, CERTAIN, FIXED_COLUMNS, PAUSE, SPEECH, SPEECH_COMING
+from kouling_models.graph import (
+    BACKGROUND,
+    CERTAIN,
+    FIXED_COLUMNS,
+    PAUSE,
+    SPEECH,
+    SPEECH_COMING,
+    SPEECH_EARLIER,
+)
 
 _FIRST_SOUND = FIXED_COLUMNS + TONES
 
@@ -111,7 +119,6 @@ class Ear:
             tones = outputs[:, size : size + TONES]
             sounds += scoring.tone_weight * (tones - tones.max(axis=1)[:, None]) @ self._tones
             evidence[:, FIXED_COLUMNS:_FIRST_SOUND] = softmax(tones, axis=1)
-            evidence[:, SPEECH_COMING] = expit(outputs[:, -1])
         first_class = _FIRST_SOUND + len(self._sounds)
         evidence[:, _FIRST_SOUND:first_class] = sounds
         if confidences:
@@ -121,7 +128,11 @@ class Ear:
             shares = np.exp(np.maximum(np.float32(scoring.posterior_scale) * gaussians, -60))
             shares /= shares.sum(axis=1)[:, None]
             evidence[:, SPEECH] = 1 - shares[:, : bounds[SILENCE_STATE + 1]].sum(axis=1)
-            evidence[:, first_class:] = shares @ self._classes[model.mixtures.owners]
+            evidence[:, [SPEECH_COMING, SPEECH_EARLIER]] = (
+                expit(outputs[:, size + TONES :]) if model.network else evidence[:, [SPEECH]]
+            )
+            by_state = np.add.reduceat(shares, bounds[:-1], axis=1)
+            evidence[:, first_class:] = by_state @ self._classes
         return evidence
 
 

@@ -31,6 +31,10 @@ class SpeakerStats:
             raise ValueError(f"statistics {self.sums.shape} do not fit means {means.shape}")
         return self.sums - self.occupancy[:, None] * means
 
+    def scaled(self, weight: float) -> "SpeakerStats":
+        scatter = None if self.scatter is None else weight * self.scatter
+        return SpeakerStats(weight * self.occupancy, weight * self.sums, scatter)
+
     def weighted(self, weights: Floats) -> "SpeakerStats":
         """Each Gaussian's frames counted `weights` (G,) times. The scatter cannot follow."""
         return SpeakerStats(self.occupancy * weights, self.sums * weights[:, None])

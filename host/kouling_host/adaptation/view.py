@@ -74,6 +74,18 @@ def with_transform(model: Model, transform: Floats) -> Model:
     return replace(model, network=replace(model.network, exit=layer[:-1], exit_bias=layer[-1]))
 
 
+def log_stretch(model: Model, origin: Model) -> float:
+    """The log determinant of the transform that takes `origin`'s frames to `model`'s."""
+
+    def log_volume(of: Model) -> float:
+        if of.network:
+            layer = of.network.exit[:, : of.network.embedding_size].astype(np.float64)
+            return float(np.linalg.slogdet(layer.T @ layer)[1] / 2)
+        return 0.0 if of.transform is None else float(np.linalg.slogdet(of.transform[:-1])[1])
+
+    return log_volume(model) - log_volume(origin)
+
+
 def _square(transform: Floats) -> Floats:
     return np.column_stack([transform, np.eye(len(transform))[-1]])
 

@@ -54,9 +54,12 @@ def mlmi_means(prior: Mixtures, stats: SpeakerStats, space: SpeakerSpace) -> Flo
     return shifted(prior, space.sounds, space.voices, weights / weights.sum() @ space.speakers)
 
 
-def cat_means(canonical: Mixtures, stats: SpeakerStats, sounds: Ints, clusters: Floats) -> Floats:
-    weights = cluster_weights(SoundStats.of(canonical, stats, sounds), clusters)
-    return shifted(canonical, sounds, clusters, weights)
+def cat_means(canonical: Mixtures, stats: SpeakerStats, space: SpeakerSpace) -> Floats:
+    """The canonical means, plus the likeliest mix of the clusters' shifts."""
+    if space.clusters is None:
+        raise ValueError("the speaker space has no clusters")
+    weights = cluster_weights(SoundStats.of(canonical, stats, space.sounds), space.clusters)
+    return shifted(canonical, space.sounds, space.clusters, weights)
 
 
 def cluster_weights(stats: SoundStats, clusters: Floats) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kouling_host.acoustic.model import Model
+from kouling_host.adaptation.targets import feature_targets
 from kouling_host.export.phrases import Phrase, spell_commands
 from kouling_host.export.scorer import build_scorer
 from kouling_host.export.scoring import THRESHOLDS, scoring_for, timing_for
@@ -35,4 +36,5 @@ def compile_bundle(
         graph=graph,
         confidence_weights=model.confidence_weights,
         thresholds=THRESHOLDS,
+        feature_targets=feature_targets(model.space, columns) if model.space else None,
     )

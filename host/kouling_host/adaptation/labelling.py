@@ -1,0 +1,64 @@
+"""From clips to takes: by their own texts or, unsupervised, by what the robot is sure it heard."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kouling.decoder.confidence import probability
+from kouling.recognizer import Recognizer
+from kouling_host.acoustic.model import Model
+from kouling_host.adaptation.takes import Take, make_take
+from kouling_host.adaptation.trial import nearest_spelling
+from kouling_host.corpus import attempt
+from kouling_host.export.compiler import compile_bundle
+from kouling_host.export.phrases import spell_commands
+from kouling_host.lexicon.units import BACKGROUND
+from kouling_host.training.utterances import LONGEST_SECONDS, spell_clip
+from kouling_models.audio import SAMPLE_RATE
+from kouling_models.commands import CommandSet
+from kouling_models.errors import KoulingError
+from kouling_models.manifest import Clip
+
+_SURE_MARGIN = 0.5  # log-odds above a movement command's threshold
+_PAUSE_SECONDS = 0.2  # cut out with a command
+_OFFLINE_BLOCK = 114
+
+
+def is_usable_text(model: Model, clip: Clip, commands: CommandSet | None) -> bool:
+    """False for chat with no text, and for other words given to a whole-word model."""
+    units = attempt(spell_clip, clip, model.inventory.kind, commands)
+    return bool(clip.text) and (isinstance(units, KoulingError) or units[0].name != BACKGROUND)
+
+
+def labelled_take(model: Model, clip: Clip, commands: CommandSet | None) -> Take:
+    units = tuple(spell_clip(clip, model.inventory.kind, commands))
+    if missing := model.inventory.missing(units):
+        raise KoulingError(f"the model lacks {', '.join(missing)}")
+    samples = clip.read()
+    if len(samples) > LONGEST_SECONDS * SAMPLE_RATE:
+        raise KoulingError(f"it is longer than {LONGEST_SECONDS} s; cut it, or use --unsupervised")
+    return make_take(model, samples, units, clip.text, name_of(clip))
+
+
+def confident_takes(model: Model, clips: Sequence[Clip], commands: CommandSet) -> list[Take]:
+    """Every command that stands out in `clips`, which may be long. Their texts are not read."""
+    phrases = spell_commands(commands, model.inventory)
+    bundle = compile_bundle(model, commands, quantised=False, block=_OFFLINE_BLOCK)
+    sure, takes = probability(bundle.thresholds.movement + _SURE_MARGIN), []
+    for clip in clips:
+        recognizer, samples = Recognizer(bundle.without_wake_word()), clip.read()
+        for event in recognizer.feed(samples) + recognizer.flush():
+            if event.confidence < sure:
+                continue
+            times = np.array([event.start - _PAUSE_SECONDS, event.end + _PAUSE_SECONDS])
+            start, end = np.maximum(times * SAMPLE_RATE, 0).astype(int)
+            name = f"{name_of(clip)} at {event.start:.1f} s"
+            own = [p for p in phrases if commands.commands[p.command].id == event.id]
+            take = attempt(make_take, model, samples[start:end], own[0].units, own[0].text, name)
+            if not isinstance(take, KoulingError):
+                takes.append(nearest_spelling(model, take, own))
+    return takes
+
+
+def name_of(clip: Clip) -> str:
+    return clip.origin or str(clip.path)
