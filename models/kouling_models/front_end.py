@@ -9,7 +9,6 @@ from kouling_models.pitch import PITCH_FEATURES, PitchTracker
 
 HOP = 80  # samples between frames: 10 ms
 FFT_SIZE = 256
-PRE_EMPHASIS = 0.97
 # About the power that 16-bit rounding leaves in a filter, so digital silence is no outlier.
 POWER_FLOOR = 1e-9
 
@@ -52,7 +51,7 @@ class FrontEnd:
         count = (len(samples) - self.before - self.after) // HOP
         if count == 0:
             return np.empty((0, self.dimension), np.float32)
-        emphasised = samples[1:] - np.float32(PRE_EMPHASIS) * samples[:-1]
+        emphasised = samples[1:] - samples[:-1]  # a full difference also removes any DC offset
         origin = self.before - 1
         width = self.taps.shape[1]
         frames = _frames(emphasised, origin - self._cepstral_reach, count + width - 1, self.window)

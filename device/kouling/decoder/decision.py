@@ -12,7 +12,7 @@ from kouling.events import Reason
 from kouling_models.arrays import Floats
 from kouling_models.bundle import Bundle
 from kouling_models.commands import DEFAULT_SENSITIVITY, Command
-from kouling_models.graph import PAUSE, SPEECH, SPEECH_COMING
+from kouling_models.graph import PAUSE, SPEECH, SPEECH_COMING, SPEECH_EARLIER
 
 PAUSE_SECONDS = 0.21
 SENSITIVITY_SPAN = 8.0  # log-odds between sensitivity 0 and 1
@@ -142,7 +142,12 @@ class Decision:
     def _pause_before(self, match: Match) -> bool:
         if self._after_gap and match.start < self._pause:
             return False
-        return self._speech(match.start - self._pause, match.start - self._edge) <= self._stray
+        # Only once the command has been heard can distant voices be told from the speaker's.
+        start = match.start + self._bundle.timing.hindsight
+        end = min(start - self._edge, self._search.frames)
+        return bool(
+            self._search.column(SPEECH_EARLIER, start - self._pause, end).sum() <= self._stray
+        )
 
     def _pause_after(self, match: Match) -> bool:
         end = min(match.end + self._pause - self._foresight, self._search.frames)

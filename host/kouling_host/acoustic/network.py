@@ -11,7 +11,9 @@ STRIDE = 3  # feature frames to one network frame
 STACKED = 6  # feature frames that the first layer sees
 KERNEL = 5  # network frames that a block sees
 LOOKAHEAD = 4  # network frames; each of the first blocks waits for one
+HINDSIGHT = 8  # network frames after which the network judges a frame's speech again
 TONES = 5
+SPEECH_HEADS = 2
 NORM_EPSILON = 1e-5
 
 
@@ -27,12 +29,12 @@ class Network:
     widen: Floats  # (B, C, H)
     widen_bias: Floats  # (B, H)
     narrow: Floats  # (B, H, C)
-    exit: Floats  # (C, D + TONES + 1): the embedding, tone logits, and a logit for coming speech
+    exit: Floats  # (C, D + TONES + 2): embedding; logits of tones, coming and earlier speech
     exit_bias: Floats
 
     @property
     def embedding_size(self) -> int:
-        return len(self.exit_bias) - TONES - 1
+        return len(self.exit_bias) - TONES - SPEECH_HEADS
 
     def outputs(self, features: Floats) -> Floats:
         """Row j describes network frame j - LOOKAHEAD of a stream that starts with `features`."""

@@ -46,7 +46,7 @@ class Surroundings:
     ) -> "Surroundings":
         """Generated noise, babble of `voices` and simulated rooms, beside the user's own."""
         generated = [noise.generated_noise(_POOL_SAMPLES, rng) for _ in range(80)]
-        crowds = [noise.babble(voices, int(n), _POOL_SAMPLES, rng) for n in rng.integers(4, 10, 40)]
+        crowds = [noise.babble(voices, int(n), _POOL_SAMPLES, rng) for n in rng.integers(3, 9, 40)]
         # Played faster or slower, a few recorded noises stand for many.
         recorded = [
             soxr.resample(noise.excerpt(sound, _POOL_SAMPLES, rng), speed, 1, "LQ")

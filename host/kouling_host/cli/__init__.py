@@ -11,6 +11,8 @@ from kouling_models.errors import KoulingError
 
 
 def build_app() -> typer.Typer:
+    from kouling_host.cli.adapt import adapt
+    from kouling_host.cli.adapt_curve import adapt_curve
     from kouling_host.cli.check import check
     from kouling_host.cli.evaluate import evaluate
     from kouling_host.cli.export import export
@@ -26,6 +28,8 @@ def build_app() -> typer.Typer:
     )
     app.command()(check)
     app.command()(train)
+    app.command()(adapt)
+    app.command()(adapt_curve)
     app.command()(export)
     app.command("eval")(evaluate)
     app.command()(monitor)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kouling.demo.speech import demo_clips
 from kouling.decoder.scorer import score_clip
+from kouling.demo.speech import demo_clips
 from kouling.recognizer import recognize_clip
 from kouling_models.bundle import Bundle
 from kouling_models.graph import SPEECH

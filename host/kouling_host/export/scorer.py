@@ -11,6 +11,7 @@ from kouling_host.acoustic.network import (
     KERNEL,
     LOOKAHEAD,
     NORM_EPSILON,
+    SPEECH_HEADS,
     STACKED,
     STRIDE,
     TONES,
@@ -34,18 +35,23 @@ def build_scorer(
         outputs, size = _network(onnx, model.network, features, block), model.network.embedding_size
         gaussians = _unit_gaussians(onnx, model.mixtures, onnx.slice(outputs, 0, size, 1))
         tones = onnx.slice(outputs, size, size + TONES, 1)
-        coming = onnx.op("Sigmoid", onnx.slice(outputs, size + TONES, size + TONES + 1, 1))
     else:
         if model.transform is not None:
             features = onnx.op("Gemm", features, model.transform[:-1], model.transform[-1])
         gaussians = _diagonal_gaussians(onnx, model.mixtures, features)
-        tones, coming = (onnx.op("Identity", np.zeros((frames, n))) for n in (TONES, 1))
+        tones = onnx.op("Identity", np.zeros((frames, TONES)))
     posteriors = onnx.op("Softmax", onnx.op("Mul", gaussians, scoring.posterior_scale), axis=1)
     silence = onnx.slice(posteriors, 0, int(model.mixtures.bounds[SILENCE_STATE + 1]), 1)
     speech = onnx.op("Sub", 1.0, onnx.op("ReduceSum", silence, [1]))
     background, sounds = _sound_scores(onnx, model, columns, scoring, gaussians, tones)
     classes = _class_probabilities(onnx, model.mixtures, columns, posteriors)
-    fixed = [speech, coming, background, np.ones((frames, 1))]
+    if model.network:
+        heads = onnx.op(
+            "Sigmoid", onnx.slice(outputs, size + TONES, size + TONES + SPEECH_HEADS, 1)
+        )
+    else:
+        heads = onnx.op("Concat", speech, speech, axis=1)
+    fixed = [speech, heads, background, np.ones((frames, 1))]
     evidence = onnx.op("Concat", *fixed, onnx.op("Softmax", tones, axis=1), sounds, classes, axis=1)
     return onnx.finish(evidence, (frames, columns.count))
 

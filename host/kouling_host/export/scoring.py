@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kouling_host.acoustic.model import Model
-from kouling_host.acoustic.network import LOOKAHEAD
+from kouling_host.acoustic.network import HINDSIGHT, LOOKAHEAD
 from kouling_models.bundle import Thresholds, Timing
 
 _BLOCK_FRAMES = 6
@@ -32,4 +32,5 @@ def scoring_for(model: Model) -> Scoring:
 
 
 def timing_for(model: Model) -> Timing:
-    return Timing(_BLOCK_FRAMES, model.stride, LOOKAHEAD if model.network else 0)
+    lags = (LOOKAHEAD, HINDSIGHT) if model.network else (0, 0)
+    return Timing(_BLOCK_FRAMES, model.stride, *lags)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from kouling_host.features.endpoints import speech_frames
+from kouling_host.features.endpoints import frame_levels, speech_frames
 from kouling_models.arrays import Bools, Floats, Samples
 from kouling_models.errors import KoulingError
 from kouling_models.front_end import FrontEnd
@@ -28,6 +28,10 @@ def cached_samples(clip: Clip) -> Samples:
 def cached_speech(clip: Clip) -> Bools:
     """Which of the clip's frames hold speech, by endpoint detection."""
     return _cached(clip, "speech", lambda: speech_frames(cached_samples(clip)))
+
+
+def cached_levels(clip: Clip) -> Floats:
+    return _cached(clip, "levels", lambda: frame_levels(cached_samples(clip)))
 
 
 class FeatureCache:

@@ -6,7 +6,7 @@ from scipy.fft import dct
 
 from kouling_models.arrays import Floats
 from kouling_models.audio import SAMPLE_RATE
-from kouling_models.front_end import FFT_SIZE, PRE_EMPHASIS, FrontEnd
+from kouling_models.front_end import FFT_SIZE, FrontEnd
 from kouling_models.pitch import PITCH_FFT_SIZE, REFERENCE_HZ, PitchTracker
 
 FRAME_SAMPLES = 160
@@ -34,7 +34,7 @@ def pitch_tracker() -> PitchTracker:
     window = np.hanning(322)[1:-1]
     hertz = np.arange(96) * SAMPLE_RATE / PITCH_FFT_SIZE
     radians = 2 * np.pi * hertz / SAMPLE_RATE
-    emphasis = np.abs(1 - PRE_EMPHASIS * np.exp(-1j * radians))
+    emphasis = np.maximum(2 * np.sin(radians / 2), 0.06)
     band = np.interp(hertz, [45, 110, 700, 1500], [0, 1, 1, 0]) / np.sqrt(emphasis)
     candidates = np.geomspace(65, 500, 192)
     octaves = np.log2(candidates / REFERENCE_HZ)

@@ -17,7 +17,8 @@ from kouling_host.acoustic.alignment import (
 )
 from kouling_host.acoustic.inventory import SILENCE_STATE, Inventory
 from kouling_host.acoustic.mixtures import Mixtures, MixtureStats, accumulate
-from kouling_host.features.cache import FeatureCache, cached_speech
+from kouling_host.acoustic.trimming import trimmed
+from kouling_host.features.cache import FeatureCache, cached_levels, cached_speech
 from kouling_host.lexicon.units import BACKGROUND, UnitKind, is_initial
 from kouling_host.parallel import batches, in_parallel, progress, report
 from kouling_host.training import reestimation, tying
@@ -140,6 +141,10 @@ class GmmTrainer:
                 path = align(
                     features, item.alignment, inventory, hmms.mixtures, stay, SHORTEST_PAUSE
                 )
+                if path:
+                    path = trimmed(
+                        path, cached_levels(item.utterance.clip), inventory, SHORTEST_PAUSE
+                    )
                 item = replace(item, alignment=path or item.alignment, fits=path is not None)
             results.append(item)
             frames.append(features)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from kouling_host.acoustic.alignment import Alignment
 from kouling_host.acoustic.inventory import SILENCE_UNIT
@@ -25,6 +26,7 @@ class Recording:
     samples: Samples  # a whole number of hops
     alignment: Alignment
     pitch: PitchTrack
+    rarity: Floats  # (syllables,) higher for one that the corpus seldom has
 
 
 @dataclass(frozen=True)
@@ -49,42 +51,42 @@ class Piece:
     alignment: Alignment
 
 
-def cut(recording: Recording, first: int, last: int) -> Piece:
-    """Segments `first` to `last`, as they were spoken."""
+def cut(recording: Recording, segments: Ints) -> Piece:
+    """These segments, as they were spoken."""
     whole = recording.alignment
-    start, end = whole.durations[:first].sum(), whole.durations[: last + 1].sum()
-    span = slice(first, last + 1)
+    frames = _source_frames(whole, segments, whole.durations[segments]).astype(int)
     part = Alignment(
-        whole.units[span], whole.tones[span], whole.durations[span], whole.positions[start:end]
+        whole.units[segments],
+        whole.tones[segments],
+        whole.durations[segments],
+        whole.positions[frames],
     )
-    return Piece(recording.samples[start * HOP : end * HOP], part)
+    return Piece(recording.samples.reshape(-1, HOP)[frames].ravel(), part)
 
 
 def respoken(
     recording: Recording,
-    first: int,
+    segments: Ints,
     stretches: Floats,
     voice: Voice,
     citation: float,
     rng: np.random.Generator,
 ) -> Piece:
-    """Segments from `first` on, each lengthened by its factor in `stretches`.
+    """These segments, in any order, each lengthened by its factor in `stretches`.
 
     `citation`, from 0 to 1, moves the melody towards the tones of a word said alone.
     """
-    old = cut(recording, first, first + len(stretches) - 1).alignment
-    durations = np.maximum(np.rint(old.durations * stretches), old.durations > 0).astype(np.int32)
-    bounds = [
-        np.concatenate([[0], np.cumsum(d[old.durations > 0])]) for d in (durations, old.durations)
-    ]
-    frames = np.interp(np.arange(durations.sum()), *bounds)
-    new = Alignment(old.units, old.tones, durations, old.positions[frames.astype(int)])
-    frames += recording.alignment.durations[:first].sum()
-    track = recording.pitch
+    whole, track = recording.alignment, recording.pitch
+    spoken = whole.durations[segments]
+    durations = np.maximum(np.rint(spoken * stretches), spoken > 0).astype(np.int32)
+    frames = _source_frames(whole, segments, durations)
+    new = Alignment(
+        whole.units[segments], whole.tones[segments], durations, whole.positions[frames.astype(int)]
+    )
     melody = np.interp(frames, np.arange(len(track.octaves)), track.octaves) - track.median
     if citation and np.isin(new.tones, list(_CITATION_TONES)).any():
         melody += citation * (_citation_melody(new, rng) - melody)
-    octaves = track.median + voice.pitch_shift + voice.pitch_range * melody
+    octaves = track.median + voice.pitch_shift + voice.pitch_range * uniform_filter1d(melody, 3)
     seed = int(rng.integers(2**31))
     return Piece(respeak(recording.samples, track, frames, octaves, voice.formant_ratio, seed), new)
 
@@ -112,15 +114,28 @@ def joined(pieces: list[Piece]) -> Piece:
     return Piece(np.concatenate([piece.samples for piece in pieces]), alignment)
 
 
+def _source_frames(alignment: Alignment, segments: Ints, durations: Ints) -> Floats:
+    """For each frame of `segments` at their new `durations`, its place in the recording."""
+    starts = (np.cumsum(alignment.durations) - alignment.durations)[segments]
+    paces = alignment.durations[segments] / np.maximum(durations, 1)
+    elapsed = np.arange(durations.sum()) - np.repeat(np.cumsum(durations) - durations, durations)
+    return np.repeat(starts, durations) + elapsed * np.repeat(paces, durations)
+
+
 def _citation_melody(alignment: Alignment, rng: np.random.Generator) -> Floats:
     ends = np.cumsum(alignment.durations)
     toned = np.flatnonzero(np.isin(alignment.tones, list(_CITATION_TONES)))
     times, heights = [], []
+    carry_over = rng.uniform(0, 0.6)  # pitch lags behind its target, by more in quick speech
+    previous = None
     for segment in toned:
         tone, length = int(alignment.tones[segment]), alignment.durations[segment]
         is_full = tone == 3 and segment == toned[-1] and rng.random() < 0.5
         shape = _FULL_THIRD_TONE if is_full else _CITATION_TONES[tone]
         times.append(ends[segment] - length * np.array([0.92, 0.65, 0.35, 0.05]))
         heights.append(shape + rng.normal(0, 0.08, 4) + rng.normal(0, 0.15))
+        if previous is not None:
+            heights[-1][:2] += carry_over * np.array([1, 0.35]) * (previous - heights[-1][0])
+        previous = heights[-1][-1]
     contour = np.interp(np.arange(ends[-1]), np.concatenate(times), np.concatenate(heights))
     return np.asarray(rng.uniform(0.22, 0.5) * (contour - np.linspace(-0.1, 0.2, len(contour))))

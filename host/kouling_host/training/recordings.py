@@ -1,10 +1,12 @@
 """Aligned utterances as a source of recordings and scenes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from kouling_host.acoustic.alignment import Alignment
 from kouling_host.acoustic.inventory import SILENCE_UNIT, Inventory
 from kouling_host.augment.surroundings import Surroundings
 from kouling_host.augment.voice import PitchTrack, track_pitch
@@ -35,6 +37,7 @@ class Recordings:
         self._data, self._inventory, self._sounds = data, inventory, sounds
         self._cache = FeatureCache(network_front_end())
         self._tracks: dict[int, PitchTrack] = {}
+        self._syllable_counts = Counter(s for item in data for s in _syllables(item.alignment))
         weights = np.array([a.utterance.weight * max(a.utterance.speech_frames, 50) for a in data])
         self._cumulative = np.cumsum(weights / weights.sum())
 
@@ -46,15 +49,30 @@ class Recordings:
         if index not in self._tracks:
             pitch = self._cache.features(item.utterance.clip)[:, -PITCH_FEATURES:]
             self._tracks[index] = track_pitch(samples, pitch)
-        return Recording(samples, item.alignment, self._tracks[index])
+        counts = np.array([self._syllable_counts[s] for s in _syllables(item.alignment)])
+        return Recording(samples, item.alignment, self._tracks[index], (counts + 20.0) ** -0.6)
 
     def scene_maker(self, rng: np.random.Generator) -> SceneMaker:
         """A maker with newly generated noises and rooms."""
-        voices = [_speech_of(self.draw(rng)) for _ in range(_BABBLE_VOICES)]
+        voices = [_without_ends(self.draw(rng)) for _ in range(_BABBLE_VOICES)]
         surroundings = Surroundings.generate(voices, self._sounds.noises, self._sounds.rooms, rng)
         return SceneMaker(self.draw, self._inventory, surroundings)
 
 
-def _speech_of(recording: Recording) -> Samples:
-    speech = recording.alignment.per_frame(recording.alignment.units) != SILENCE_UNIT
-    return recording.samples.reshape(-1, HOP)[speech].ravel() if speech.any() else recording.samples
+def _syllables(alignment: Alignment) -> list[tuple[int, ...]]:
+    """Each syllable's last two units and its tone."""
+    ends = np.flatnonzero(alignment.units == SILENCE_UNIT)[1:] - 1
+    parts = np.stack(
+        [alignment.units[ends - 1], alignment.units[ends], alignment.tones[ends]], axis=1
+    )
+    return list(map(tuple, parts.tolist()))
+
+
+def _without_ends(recording: Recording) -> Samples:
+    """A turn in a conversation: the speech with its inner pauses, and a little silence after."""
+    speech = np.flatnonzero(recording.alignment.per_frame(recording.alignment.units))
+    return (
+        recording.samples[speech[0] * HOP : (speech[-1] + 40) * HOP]
+        if len(speech)
+        else recording.samples
+    )

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kouling_host.acoustic.alignment import Alignment
 from kouling_host.acoustic.inventory import SILENCE_UNIT, Inventory
 from kouling_host.augment.surroundings import Surroundings
 from kouling_host.lexicon.units import BACKGROUND, UnitKind
@@ -67,35 +66,41 @@ class SceneMaker:
 
     def _sentence(self, rng: np.random.Generator) -> Piece:
         recording = self._draw(rng)
-        first, last = _syllable_run(recording.alignment, _LONGEST_SENTENCE, rng)
+        if rng.random() < 0.4:
+            segments = _scrambled(recording, 8, rng)
+            return _among_pauses(
+                [_spoken_again(recording, segments, rng, may_keep_voice=False)], rng
+            )
+        run = _syllable_run(recording, _LONGEST_SENTENCE, rng)
         # The recording's own pauses hold its breaths, clicks and echoes.
-        return _among_pauses([_spoken_again(recording, first - 1, last + 1, rng)], rng, 8)
+        segments = np.arange(run[0] - 1, run[-1] + 2)
+        return _among_pauses([_spoken_again(recording, segments, rng)], rng, 8)
 
     def _word(self, rng: np.random.Generator) -> Piece:
         recording = self._draw(rng)
         segments = len(recording.alignment.units)
         first = int(rng.integers(max(segments - 3, 0) + 1))
-        word = _spoken_again(recording, first, min(first + 2, segments - 1), rng)
+        word = _spoken_again(recording, np.arange(first, min(first + 3, segments)), rng)
         return replace(word, samples=word.samples / (word.samples.std() + np.float32(1e-6)))
 
 
 def lone_phrase(
     recording: Recording, syllables: int, voice: Voice | None, rng: np.random.Generator
 ) -> Piece:
-    """A run of syllables cut from a sentence and, given a `voice`, said as a command would be."""
-    alignment = recording.alignment
-    first, last = _syllable_run(alignment, syllables, rng)
+    """Syllables cut from a sentence and, given a `voice`, said as a command would be."""
     if voice is None:
-        piece = cut(recording, first, last)
+        segments = _syllable_run(recording, syllables, rng)
+        piece = cut(recording, segments)
     else:
-        stretches = np.exp(rng.uniform(-0.2, 0.55) + rng.normal(0, 0.12, last - first + 1))
+        choose = _scrambled if rng.random() < 0.55 else _syllable_run
+        segments = choose(recording, syllables, rng)
+        stretches = np.exp(rng.uniform(-0.2, 0.55) + rng.normal(0, 0.12, len(segments)))
         stretches[-1] *= rng.uniform(1, 1.5)
         citation = rng.uniform(0.5, 1) if rng.random() < 0.45 else 0.0
-        piece = respoken(recording, first, stretches, voice, citation, rng)
-    ends_in_pause = alignment.durations[last + 1] > 0
-    return faded(
-        piece, int(rng.integers(40, 200)), 80 if ends_in_pause else int(rng.integers(150, 900))
-    )
+        piece = respoken(recording, segments, stretches, voice, citation, rng)
+    ends_in_pause = recording.alignment.durations[segments[-1] + 1] > 0
+    fall = 80 if ends_in_pause else int(rng.integers(150, 900))
+    return faded(piece, int(rng.integers(40, 200)), fall)
 
 
 def made_up_word(first: Piece, second: Piece, background: int, rng: np.random.Generator) -> Piece:
@@ -122,15 +127,16 @@ def made_up_word(first: Piece, second: Piece, background: int, rng: np.random.Ge
     return joined([pause(15), faded(Piece(samples[: count * HOP], labels), 40, 40), pause(15)])
 
 
-def _spoken_again(recording: Recording, first: int, last: int, rng: np.random.Generator) -> Piece:
-    alignment = recording.alignment
-    if rng.random() < 0.35:
-        piece = cut(recording, first, last)
+def _spoken_again(
+    recording: Recording, segments: Ints, rng: np.random.Generator, may_keep_voice: bool = True
+) -> Piece:
+    if may_keep_voice and rng.random() < 0.45:
+        piece = cut(recording, segments)
     else:
-        stretches = np.exp(rng.uniform(-0.25, 0.35) + rng.normal(0, 0.1, last - first + 1))
-        stretches[alignment.units[first : last + 1] == SILENCE_UNIT] = 1
+        stretches = np.exp(rng.uniform(-0.25, 0.35) + rng.normal(0, 0.1, len(segments)))
+        stretches[recording.alignment.units[segments] == SILENCE_UNIT] = 1
         piece = respoken(
-            recording, first, stretches, Voice.draw(recording.pitch.median, rng), 0, rng
+            recording, segments, stretches, Voice.draw(recording.pitch.median, rng), 0, rng
         )
     return faded(_without_long_ends(piece), 80, 160)
 
@@ -149,19 +155,35 @@ def _without_long_ends(piece: Piece) -> Piece:
     return Piece(piece.samples[head * HOP : end * HOP], new)
 
 
-def _syllable_run(
-    alignment: Alignment, syllables: int, rng: np.random.Generator
-) -> tuple[int, int]:
-    """The first and last segment of a run. Runs that meet a real pause are the likelier."""
-    gaps: Ints = np.flatnonzero(alignment.units == SILENCE_UNIT)
+def _syllable_run(recording: Recording, syllables: int, rng: np.random.Generator) -> Ints:
+    """The segments of syllables in a row. Rare ones, and those beside a real pause, are likelier."""
+    alignment = recording.alignment
+    gaps = np.flatnonzero(alignment.units == SILENCE_UNIT)
     syllables = min(syllables, len(gaps) - 1)
     paused = alignment.durations[gaps] > 0
     odds = (1.0 + paused[:-syllables]) * (1 + 2 * paused[syllables:])
+    odds *= np.convolve(recording.rarity, np.ones(syllables), "valid")
     if syllables < _LONGEST_SENTENCE:
         silence = np.cumsum(alignment.durations[gaps])
         odds *= np.where(silence[syllables - 1 : -1] - silence[:-syllables] > 20, 0.02, 1)
     start = rng.choice(len(odds), p=odds / odds.sum())
-    return int(gaps[start]) + 1, int(gaps[start + syllables]) - 1
+    return np.arange(gaps[start] + 1, gaps[start + syllables])
+
+
+def _scrambled(recording: Recording, syllables: int, rng: np.random.Generator) -> Ints:
+    """The segments of syllables in a new order.
+
+    A network that only heard real sentences would learn their words, and hear a common word in
+    place of a command that is rare in the corpus.
+    """
+    alignment, rarity = recording.alignment, recording.rarity
+    gaps = np.flatnonzero(alignment.units == SILENCE_UNIT)
+    is_last = alignment.durations[gaps[1:]] > 0
+    odds = rarity * (1 + 2 * is_last)
+    last = rng.choice(len(odds), p=odds / odds.sum())
+    order = np.argsort(rng.exponential(size=len(rarity)) / rarity)
+    chosen = [*order[order != last][: syllables - 1], last]
+    return np.concatenate([np.arange(gaps[i] + 1, gaps[i + 1]) for i in chosen])
 
 
 def _among_pauses(pieces: list[Piece], rng: np.random.Generator, longest: int = 50) -> Piece:

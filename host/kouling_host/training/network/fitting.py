@@ -13,6 +13,7 @@ from kouling_host.parallel import report
 from kouling_host.training.network.module import NetworkModule
 from kouling_host.training.network.optimiser import OrthogonalMomentum
 from kouling_host.training.network.targets import Examples
+from kouling_models.arrays import Ints
 from kouling_models.files import write_atomic
 
 _CHUNK_FRAMES, _BATCH_CHUNKS = 160, 24
@@ -22,6 +23,7 @@ _WEIGHT_DECAY = 0.03
 def fit(
     network: Network,
     mixtures: Mixtures,
+    state_units: Ints,
     make_round: Callable[[int], Examples],
     rounds: int,
     peak_rate: float,
@@ -29,7 +31,7 @@ def fit(
 ) -> tuple[Network, Mixtures]:
     """Train on `make_round(0)` to `make_round(rounds - 1)`, resuming from `checkpoint`."""
     torch.set_flush_denormal(True)
-    module = NetworkModule(network, mixtures)
+    module = NetworkModule(network, mixtures, state_units)
     matrices = module.matrices()
     others = [
         p for p in module.parameters() if p.requires_grad and all(p is not m for m in matrices)

@@ -8,18 +8,27 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kouling_host.acoustic.mixtures import Mixtures
-from kouling_host.acoustic.network import KERNEL, LOOKAHEAD, STACKED, STRIDE, TONES, Network
+from kouling_host.acoustic.network import (
+    KERNEL,
+    LOOKAHEAD,
+    SPEECH_HEADS,
+    STACKED,
+    STRIDE,
+    TONES,
+    Network,
+)
+from kouling_models.arrays import Ints
 
 _FIXED = ("feature_mean", "feature_scale")
 _MATRICES = ("entry", "widen", "narrow")
-_TONE_WEIGHT, _COMING_WEIGHT = 0.7, 0.3
-_CENTRE_WEIGHT = 0.004  # draws embeddings to their Gaussian, which adaptation relies on
+_UNIT_WEIGHT, _TONE_WEIGHT, _SPEECH_WEIGHT = 1.0, 1.5, 2.0
+_CENTRE_WEIGHT = 0.006  # draws embeddings to their Gaussian, which adaptation relies on
 
 
 class NetworkModule(nn.Module):
     """`mixtures` have unit variance, and their weights here include the state's prior."""
 
-    def __init__(self, network: Network, mixtures: Mixtures) -> None:
+    def __init__(self, network: Network, mixtures: Mixtures, state_units: Ints) -> None:
         super().__init__()
         self.weights = nn.ParameterDict(
             {
@@ -31,6 +40,9 @@ class NetworkModule(nn.Module):
         offsets = mixtures.log_weights - 0.5 * np.square(mixtures.means).sum(axis=1)
         self.offsets = nn.Parameter(torch.tensor(offsets, dtype=torch.float32))
         self._bounds = mixtures.bounds
+        same_unit = torch.as_tensor(state_units[:, None] == state_units).float()
+        is_sibling, self._siblings = same_unit.topk(int(same_unit.sum(dim=1).max()))
+        self._sibling_padding = (is_sibling - 1) * 1e4
 
     def matrices(self) -> list[Tensor]:
         return [self.weights[name] for name in _MATRICES]
@@ -61,24 +73,27 @@ class NetworkModule(nn.Module):
 
     def loss(self, features: Tensor, labels: Tensor) -> Tensor:
         outputs = self(features).flatten(0, 1)
-        embedding, tone_logits, coming_logit = outputs.split([self.means.shape[1], TONES, 1], dim=1)
-        states, tones, coming = labels.flatten(0, 1).long().unbind(dim=1)
-        loss = functional.cross_entropy(self._state_logits(embedding), states)
+        sizes = [self.means.shape[1], TONES, SPEECH_HEADS]
+        embedding, tone_logits, speech_logits = outputs.split(sizes, dim=1)
+        labels = labels.flatten(0, 1).long()
+        states, tones, speech = labels[:, 0], labels[:, 1], labels[:, 2:].float()
+        log_posteriors = self._state_logits(embedding).log_softmax(dim=1)
+        state_loss = functional.nll_loss(log_posteriors, states)
+        # Telling units apart matters more than telling a unit's states apart.
+        of_unit = log_posteriors.gather(1, self._siblings[states]) + self._sibling_padding[states]
+        unit_loss = -of_unit.logsumexp(dim=1).mean()
         tone_loss = functional.cross_entropy(
             tone_logits, tones - 1, ignore_index=-1, reduction="sum"
         )
-        coming_loss = functional.binary_cross_entropy_with_logits(
-            coming_logit[:, 0], coming.float()
-        )
-        first = torch.as_tensor(self._bounds)[states]
-        single = torch.as_tensor(np.diff(self._bounds) == 1)[states]
-        spread = (
-            0.5 * (embedding - self.means.index_select(0, first)).square().sum(dim=1) * single
-        ).mean()
+        speech_loss = functional.binary_cross_entropy_with_logits(speech_logits, speech)
+        own_means = self.means.index_select(0, torch.as_tensor(self._bounds)[states])
+        has_one = torch.as_tensor(np.diff(self._bounds) == 1)[states]
+        spread = (0.5 * (embedding - own_means).square().sum(dim=1) * has_one).mean()
         return (
-            loss
+            state_loss
+            + _UNIT_WEIGHT * unit_loss
             + _TONE_WEIGHT * tone_loss / len(states)
-            + _COMING_WEIGHT * coming_loss
+            + _SPEECH_WEIGHT * speech_loss
             + _CENTRE_WEIGHT * spread
         )
 

@@ -53,6 +53,7 @@ def train_network(
     network, mixtures = fit(
         network,
         mixtures,
+        inventory.state_units,
         lambda number: targets.concatenated([scenes(max(number - 1, 0)), scenes(number)]),
         settings.rounds,
         _ONWARD_RATE if start else _FRESH_RATE,

@@ -4,7 +4,7 @@ import numpy as np
 
 from kouling_host.acoustic.inventory import SILENCE_STATE, Inventory
 from kouling_host.acoustic.mixtures import Mixtures
-from kouling_host.acoustic.network import KERNEL, LOOKAHEAD, STACKED, TONES, Network
+from kouling_host.acoustic.network import KERNEL, LOOKAHEAD, SPEECH_HEADS, STACKED, TONES, Network
 from kouling_host.training.network.targets import Examples
 from kouling_models.arrays import Floats
 from kouling_models.pitch import PITCH_FEATURES
@@ -34,8 +34,8 @@ def random_start(
         widen=matrix(_BLOCKS, _WIDTH, _HIDDEN),
         widen_bias=np.zeros((_BLOCKS, _HIDDEN)),
         narrow=matrix(_BLOCKS, _HIDDEN, _WIDTH, gain=0.5),
-        exit=matrix(_WIDTH, _EMBEDDING + TONES + 1, gain=0.5),
-        exit_bias=np.zeros(_EMBEDDING + TONES + 1),
+        exit=matrix(_WIDTH, _EMBEDDING + TONES + SPEECH_HEADS, gain=0.5),
+        exit_bias=np.zeros(_EMBEDDING + TONES + SPEECH_HEADS),
     )
     means = rng.normal(0, 0.1, (states, _EMBEDDING))
     priors = np.log(np.bincount(sample.labels[:, 0], minlength=states) + 1.0)

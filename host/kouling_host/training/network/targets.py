@@ -8,7 +8,7 @@ import numpy as np
 
 from kouling_host.acoustic.alignment import Alignment
 from kouling_host.acoustic.inventory import SILENCE_STATE, Inventory
-from kouling_host.acoustic.network import LOOKAHEAD, STRIDE
+from kouling_host.acoustic.network import HINDSIGHT, LOOKAHEAD, STRIDE
 from kouling_host.features.cache import FeatureCache
 from kouling_host.lexicon.units import UnitKind
 from kouling_host.parallel import batches
@@ -26,7 +26,7 @@ class Examples:
     """T network frames. Labels are late by LOOKAHEAD, as the network's outputs are."""
 
     features: Floats  # (T * STRIDE, F)
-    labels: Ints  # (T, 3): state; tone, or 0; whether speech is coming
+    labels: Ints  # (T, 4): state; tone, or 0; whether speech is coming; whether it was there
 
 
 def coarser(
@@ -63,7 +63,8 @@ def examples(scene: Piece, inventory: Inventory, front_end: FrontEnd) -> Example
     tones = np.pad(alignment.per_frame(alignment.tones)[middle], (LOOKAHEAD, 0))
     count = len(states) - LOOKAHEAD
     coming = np.any([states[i : i + count] != SILENCE_STATE for i in range(1, LOOKAHEAD)], axis=0)
-    labels = np.stack([states[:count], tones[:count], coming], axis=1).astype(np.int16)
+    earlier = np.pad(states, (HINDSIGHT, 0))[:count] != SILENCE_STATE
+    labels = np.stack([states[:count], tones[:count], coming, earlier], axis=1).astype(np.int16)
     return Examples(front_end.features(scene.samples), labels)
 
 
