@@ -91,5 +91,8 @@ def _gain(old: Model, new: Model, take: Take) -> tuple[float, int]:
     for model in (old, new):
         frames = view.frames_of(model, observations(model, take.versions[0][speech]))
         jacobian = len(frames) * view.log_stretch(model, old)
-        scores.append(log_likelihood(view.gaussians_of(model), frames, states[speech]) + jacobian)
+        gaussians = view.gaussians_of(model)
+        handicaps = np.logaddexp.reduceat(gaussians.log_weights, gaussians.bounds[:-1])
+        fit = log_likelihood(gaussians, frames, states[speech]) - handicaps[states[speech]].sum()
+        scores.append(fit + jacobian)
     return scores[1] - scores[0], int(speech.sum())

@@ -1,6 +1,6 @@
 """From takes to an adapted model by any method, in a batch or a few takes at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from kouling_host.acoustic.network import TONES
 from kouling_host.adaptation import bayesian, combined, mllr, view, voices
 from kouling_host.adaptation.fmllr import fmllr_transform
 from kouling_host.adaptation.method import Method
+from kouling_host.adaptation.recalibration import handicapped
 from kouling_host.adaptation.statistics import SpeakerStats, gather
 from kouling_host.adaptation.takes import Take, observations, outputs
 from kouling_host.adaptation.tones import ToneFrames, with_tones_adapted
@@ -22,6 +23,7 @@ from kouling_models.errors import KoulingError
 
 _ROUNDS = 2  # the second aligns with the model that the first made
 _BATCH_TAKES = 50
+_BY_OWN_FRAMES = (Method.AUTO, Method.MAP, Method.SMAP, Method.VFS, Method.MLLR_TREE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,26 +40,23 @@ class Gathered:
 class Estimator:
     """Every estimate starts from `model`, so errors do not build on one another.
 
-    `shared_only` keeps `auto` from moving any state by its own frames.
+    `shared_only` keeps `auto` from moving any state by its own frames. `bare` gives the textbook
+    estimate, without the handicap that keeps the thresholds true.
     """
 
-    def __init__(self, model: Model, method: Method, *, shared_only: bool = False) -> None:
+    def __init__(
+        self, model: Model, method: Method, *, shared_only: bool = False, bare: bool = False
+    ) -> None:
         self.start, self._method, self._shared_only = _start(model, method), method, shared_only
         self._prior = view.gaussians_of(self.start)
         self._on_features = method in (Method.FMLLR, Method.SAT)
+        is_shared = method not in _BY_OWN_FRAMES or (method is Method.AUTO and shared_only)
+        self._is_handicapped = not (is_shared or bare)
 
     def batch(self, takes: Sequence[Take]) -> Model:
         model = self.start
         for _ in range(_ROUNDS):
             model = self.estimate(self.gather(model, takes))
-        return model
-
-    def incremental(self, portions: Iterable[Sequence[Take]]) -> Model:
-        """Each portion is aligned once, by the model that those before it made."""
-        model, total = self.start, self.gather(self.start, [])
-        for takes in portions:
-            total += self.gather(model, takes)
-            model = self.estimate(total)
         return model
 
     def gather(self, guide: Model, takes: Sequence[Take]) -> Gathered:
@@ -72,6 +71,8 @@ class Estimator:
         is_silence = (self._prior.owners == SILENCE_STATE)[:, None]
         means = np.where(is_silence, self._prior.means, self._means(gathered.stats))
         model = view.with_means(self.start, means)
+        if self._is_handicapped:
+            model = handicapped(self.start, model, gathered.stats.occupancy)
         if self._method is Method.AUTO and model.network:
             return replace(model, network=with_tones_adapted(model.network, gathered.tones))
         return model
@@ -118,6 +119,18 @@ class Estimator:
             return Gathered(stats, ToneFrames.none())
         logits = outputs(start, fixed[tones > 0])[:, size : size + TONES]
         return Gathered(stats, ToneFrames(logits, tones[tones > 0], np.full(len(logits), weight)))
+
+
+class Incremental:
+    """Adapts as takes arrive. Each is aligned once, by the model that those before it made."""
+
+    def __init__(self, estimator: Estimator) -> None:
+        self._estimator, self.model = estimator, estimator.start
+        self._total = estimator.gather(self.model, [])
+
+    def add(self, takes: Sequence[Take]) -> None:
+        self._total += self._estimator.gather(self.model, takes)
+        self.model = self._estimator.estimate(self._total)
 
 
 def available_methods(model: Model) -> list[Method]:

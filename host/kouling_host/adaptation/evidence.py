@@ -93,9 +93,10 @@ class Ear:
         """`clips` are each `outputs(model, …)`. Without `confidences`, only scores are filled."""
         graph, scorer = self._bundle.graph, _GaussianScorer(model, self._scoring.prior_scale)
         chains = (graph.bounds, graph.unit == PAUSE, graph.log_stay, graph.log_leave)
+        classes = self._classes[model.mixtures.owners] if confidences else None
         hearings = []
         for outputs in clips:
-            evidence = self._evidence(model, scorer, outputs, confidences)
+            evidence = self._evidence(model, scorer, outputs, classes)
             places = np.ascontiguousarray(evidence[:, graph.score_column])
             hearings.append(Hearing(evidence, *_search(places, *chains)))
         return hearings
@@ -105,7 +106,7 @@ class Ear:
         return log_odds(self.bundle(model), match) if match else -np.inf
 
     def _evidence(
-        self, model: Model, scorer: "_GaussianScorer", outputs: Floats, confidences: bool
+        self, model: Model, scorer: "_GaussianScorer", outputs: Floats, classes: Floats | None
     ) -> Floats:
         scoring, bounds, size = self._scoring, model.mixtures.bounds, model.mixtures.means.shape[1]
         gaussians = scorer.scores(outputs[:, :size])
@@ -121,18 +122,13 @@ class Ear:
             evidence[:, FIXED_COLUMNS:_FIRST_SOUND] = softmax(tones, axis=1)
         first_class = _FIRST_SOUND + len(self._sounds)
         evidence[:, _FIRST_SOUND:first_class] = sounds
-        if confidences:
-            gaussians += scorer.priors
-            gaussians -= gaussians.max(axis=1)[:, None]
-            # The floor keeps the exponentials out of the slow, denormal range.
-            shares = np.exp(np.maximum(np.float32(scoring.posterior_scale) * gaussians, -60))
-            shares /= shares.sum(axis=1)[:, None]
+        if classes is not None:
+            shares = _softmax_in_place(gaussians, scorer.priors, scoring.posterior_scale)
             evidence[:, SPEECH] = 1 - shares[:, : bounds[SILENCE_STATE + 1]].sum(axis=1)
             evidence[:, [SPEECH_COMING, SPEECH_EARLIER]] = (
                 expit(outputs[:, size + TONES :]) if model.network else evidence[:, [SPEECH]]
             )
-            by_state = np.add.reduceat(shares, bounds[:-1], axis=1)
-            evidence[:, first_class:] = by_state @ self._classes
+            evidence[:, first_class:] = shares @ classes
         return evidence
 
 
@@ -152,6 +148,16 @@ class _GaussianScorer:
         squares = [] if self._is_unit else [centred * centred]
         powers = np.column_stack([np.ones(len(frames)), centred, *squares]).astype(np.float32)
         return powers @ self._matrix.T
+
+
+def _softmax_in_place(scores: Floats, offsets: Floats, scale: float) -> Floats:
+    scores += offsets
+    scores -= scores.max(axis=1)[:, None]
+    scores *= scale
+    # The floor keeps the exponentials out of the slow, denormal range.
+    np.exp(np.maximum(scores, -60, out=scores), out=scores)
+    scores /= scores.sum(axis=1)[:, None]
+    return scores
 
 
 def _padded(groups: Sequence[Ints]) -> Ints:

@@ -15,7 +15,7 @@ from kouling_models.arrays import Floats
 from kouling_models.errors import KoulingError
 
 # Gaussians on embeddings are far surer of themselves than the classifier is.
-_RATIO_SCALE = 0.1
+_RATIO_SCALE = 0.25
 
 
 def space_of(model: Model) -> SpeakerSpace:
@@ -37,6 +37,11 @@ def unit_gaussians(centroids: Floats) -> Mixtures:
 
 def frames_of(model: Model, observations: Floats) -> Floats:
     return observations @ _embedding_space(model)[0] if model.network else observations
+
+
+def score_scale(model: Model) -> float:
+    """How much of a gain in the view's log-likelihood reaches the model's scores."""
+    return _RATIO_SCALE if model.network else 1.0
 
 
 def with_means(model: Model, means: Floats) -> Model:

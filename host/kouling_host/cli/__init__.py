@@ -14,6 +14,7 @@ def build_app() -> typer.Typer:
     from kouling_host.cli.adapt import adapt
     from kouling_host.cli.adapt_curve import adapt_curve
     from kouling_host.cli.check import check
+    from kouling_host.cli.cluster import cluster
     from kouling_host.cli.evaluate import evaluate
     from kouling_host.cli.export import export
     from kouling_host.cli.monitor import monitor
@@ -27,6 +28,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.command()(check)
+    app.command()(cluster)
     app.command()(train)
     app.command()(adapt)
     app.command()(adapt_curve)

@@ -1,0 +1,49 @@
+"""Keeping the thresholds' meaning after adaptation.
+
+States that heard the speaker fit anything the speaker says a little better than the states that
+did not. Left alone, that would favour the recorded commands over the others, and over no command.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kouling.decoder.confidence import MEASURES
+from kouling_host.acoustic.model import Model
+from kouling_host.adaptation import view
+from kouling_host.adaptation.statistics import pooled
+from kouling_host.adaptation.trial import Fit
+from kouling_models.arrays import Floats
+
+_GMM_HANDICAP, _NETWORK_HANDICAP = 2.0, 1.0  # nats a frame
+_HALF_HANDICAP_FRAMES = 10  # of 10 ms
+
+
+def handicapped(old: Model, new: Model, occupancy: Floats) -> Model:
+    """`new`, with a charge on each state that was heard, never more than the state has gained.
+
+    `occupancy` (G,) counts the adaptation frames of the Gaussians of `new`'s view.
+    """
+    before, after, states = view.gaussians_of(old), view.gaussians_of(new), len(new.stay)
+    distances = 0.5 * (np.square(after.means - before.means) / before.variances).sum(axis=1)
+    counts = pooled(occupancy, after.owners, states) + _HALF_HANDICAP_FRAMES / new.stride
+    most = _NETWORK_HANDICAP if new.network else _GMM_HANDICAP
+    charged = np.minimum(view.score_scale(new) * distances, most)
+    charges = pooled(occupancy * charged, after.owners, states) / counts
+    log_weights = (new.mixtures.log_weights - charges[new.mixtures.owners]).astype(np.float32)
+    return replace(new, mixtures=replace(new.mixtures, log_weights=log_weights))
+
+
+def rebiased(model: Model, before: Sequence[Fit], after: Sequence[Fit]) -> Model:
+    """Take from every confidence what wrong commands still gained on the takes left out."""
+    pairs = zip(before, after, strict=True)
+    rises = [
+        new.rival_log_odds - old.rival_log_odds for old, new in pairs if old.rival and new.rival
+    ]
+    if len(rises) < 3:
+        return model
+    sure_rise = np.mean(rises) - np.std(rises, ddof=1) / np.sqrt(len(rises))
+    weights = model.confidence_weights.copy()
+    weights[MEASURES.index("bias")] -= max(sure_rise, 0)
+    return replace(model, confidence_weights=weights)

@@ -1,0 +1,82 @@
+"""`kouling-host adapt-curve`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kouling_host.adaptation.method import Method
+from kouling_host.cli.options import (
+    DEFAULT_ENCODING,
+    CommandsOption,
+    CorpusArgument,
+    EncodingOption,
+    JsonOption,
+    Layout,
+    LayoutOption,
+)
+from kouling_host.cli.outputs import check_output
+from kouling_models.errors import KoulingError
+
+_AMOUNTS = (1, 3, 10, 50)
+_BEGINNINGS = {"svg": b"<?xml", "png": b"\x89PNG"}
+
+
+def adapt_curve(
+    model_name: Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or zh.")],
+    corpus: CorpusArgument,
+    test: Annotated[
+        Path, typer.Option(metavar="CORPUS", help="Other recordings of the same speakers.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The plot: .svg or .png.")
+    ],
+    commands: CommandsOption = None,
+    method: Annotated[
+        list[Method] | None, typer.Option(help="Repeat for more. Default: all that the model has.")
+    ] = None,
+    clips: Annotated[
+        list[int] | None,
+        typer.Option(min=1, help="Clips to adapt on; repeat for more. Default: 1, 3, 10 and 50."),
+    ] = None,
+    forced: Annotated[bool, typer.Option("--forced", help="Turn rejection off.")] = False,
+    as_json: JsonOption = False,
+    encoding: EncodingOption = DEFAULT_ENCODING,
+    layout: LayoutOption = Layout.AUTO,
+) -> None:
+    """Plot accuracy against seconds of adaptation speech, for every method."""
+    from kouling_host.acoustic.model import load_model
+    from kouling_host.adaptation.curve import measure_curve
+    from kouling_host.adaptation.estimation import available_methods
+    from kouling_host.adaptation.plot import draw_curve
+    from kouling_host.corpus import read_corpora
+    from kouling_host.parallel import report
+    from kouling_models.commands_file import read_commands
+    from kouling_models.files import write_atomic
+
+    image_format = output.suffix.lower().removeprefix(".")
+    if image_format not in _BEGINNINGS:
+        raise KoulingError(f"the plot's name must end in .svg or .png, not {output.name}")
+    check_output(output, "plot", _BEGINNINGS[image_format])
+    model = load_model(model_name)
+    command_set = read_commands(commands, encoding) if commands else model.commands
+    if command_set is None:
+        raise KoulingError(f"{model_name} has no list of commands; give one with --commands")
+    points = measure_curve(
+        model,
+        read_corpora([corpus], encoding, layout),
+        read_corpora([test], encoding, layout),
+        command_set,
+        method or available_methods(model),
+        sorted(set(clips or _AMOUNTS)),
+        forced=forced,
+    )
+    for point in points:
+        if as_json:
+            print(json.dumps({**vars(point), "accuracy": point.accuracy}, ensure_ascii=False))
+        else:
+            name = point.method or "unadapted"
+            print(f"{name:11}{point.clips:4} clips {point.seconds:6.1f} s {point.accuracy:7.1%}")
+    write_atomic(output, draw_curve(points, forced=forced, image_format=image_format))
+    report(f"Wrote {output}")
