@@ -14,6 +14,7 @@ from kouling_host.cli.options import (
     LayoutOption,
 )
 from kouling_host.cli.outputs import check_model_output
+from kouling_host.clustering.choices import DEFAULT_METHOD, Method
 from kouling_host.training.recipe import Recipe
 from kouling_models.errors import KoulingError
 
@@ -27,6 +28,14 @@ def train(
         Recipe, typer.Option(help="net is the most accurate, and needs PyTorch.")
     ] = Recipe.GMM,
     commands: CommandsOption = None,
+    centers: Annotated[
+        int | None,
+        typer.Option(metavar="K", min=1, help="Cluster first, and train on this many speakers."),
+    ] = None,
+    method: Annotated[
+        Method | None,
+        typer.Option(help="How --centers chooses. By default clear, or paper with recipe paper."),
+    ] = None,
     whole_words: Annotated[
         bool, typer.Option("--whole-words", help="Model whole words even if the text is Chinese.")
     ] = False,
@@ -41,12 +50,22 @@ def train(
         int | None,
         typer.Option(min=1, help="Hours of augmented speech to make and train on (net)."),
     ] = None,
+    sat: Annotated[
+        bool, typer.Option("--sat", help="Add speaker-adaptive training, for adapt --method sat.")
+    ] = False,
+    cat: Annotated[
+        int | None,
+        typer.Option(
+            metavar="K", min=2, max=32, help="Add K speaker clusters, for adapt --method cat."
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     encoding: EncodingOption = DEFAULT_ENCODING,
     layout: LayoutOption = Layout.AUTO,
 ) -> None:
     """Train a model on recordings and their texts."""
     from kouling_host.augment.surroundings import read_sounds
+    from kouling_host.clustering.centres import centre_clips
     from kouling_host.corpus import read_corpora
     from kouling_host.export.phrases import spell_commands
     from kouling_host.parallel import report
@@ -57,16 +76,24 @@ def train(
 
     if (noise or rooms or rounds) and recipe is not Recipe.NET:
         raise KoulingError("--noise, --rooms and --rounds need --recipe net")
+    if method and not centers:
+        raise KoulingError("--method needs --centers")
     check_model_output(output)
     plan = TrainingPlan(
         recipe=recipe,
         commands=read_commands(commands, encoding) if commands else None,
         whole_words=whole_words,
         seed=seed,
+        sat=sat,
+        cat_clusters=cat or 0,
         network=NetworkSettings(rounds) if rounds else None,
         sounds=OwnSounds(read_sounds(noise or []), read_sounds(rooms or [])),
     )
-    model = train_model(read_corpora(corpora, encoding, layout), plan)
+    clips = read_corpora(corpora, encoding, layout)
+    if centers:
+        usual = Method.PAPER if recipe is Recipe.PAPER else DEFAULT_METHOD
+        clips = centre_clips(clips, centers, method or usual, plan)
+    model = train_model(clips, plan)
     model.save(output)
     report(
         f"Wrote {output}: {model.inventory.state_count} states, {len(model.mixtures.means)} "

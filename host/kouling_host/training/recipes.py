@@ -10,6 +10,7 @@ import numpy as np
 from kouling.decoder.confidence import MEASURES
 from kouling_host.acoustic.model import SHIPPED_MODEL, Model, Provenance, load_model
 from kouling_host.acoustic.network import Network
+from kouling_host.adaptation.adaptive_training import speaker_groups, with_cat, with_sat
 from kouling_host.adaptation.space_training import with_speaker_space
 from kouling_host.features.cache import FeatureCache
 from kouling_host.features.front_ends import (
@@ -48,6 +49,8 @@ class TrainingPlan:
     network: NetworkSettings | None = None  # None sets the rounds by the amount of speech
     sounds: OwnSounds = field(default_factory=OwnSounds)
     calibrated: bool = True  # an uncalibrated model is good for forced choice only
+    sat: bool = False  # also train Gaussians for `adapt --method sat`
+    cat_clusters: int = 0  # likewise for `cat`
 
     def unit_kind(self, clips: Sequence[Clip]) -> UnitKind:
         if self.whole_words or not is_mandarin(clip.text for clip in clips):
@@ -58,6 +61,9 @@ class TrainingPlan:
 def train_model(clips: Sequence[Clip], plan: TrainingPlan) -> Model:
     if plan.recipe is Recipe.NET and not importlib.util.find_spec("torch"):
         raise KoulingError('recipe net needs PyTorch: pip install ".[net]"')
+    if plan.recipe is Recipe.NET and (plan.sat or plan.cat_clusters):
+        raise KoulingError("--sat and --cat train Gaussians on features, so not with recipe net")
+    groups = speaker_groups(clips, plan.cat_clusters, plan.seed) if plan.cat_clusters else None
     is_paper, kind = plan.recipe is Recipe.PAPER, plan.unit_kind(clips)
     cache = FeatureCache(paper_front_end() if is_paper else regression_front_end())
     utterances = prepare(clips, kind, plan.commands, cache)
@@ -71,6 +77,8 @@ def train_model(clips: Sequence[Clip], plan: TrainingPlan) -> Model:
     if not plan.calibrated:
         return model
     model = with_speaker_space(model, data)
+    model = with_sat(model, data) if plan.sat else model
+    model = with_cat(model, data, groups) if groups else model
     return calibrate(model, Recordings(data, hmms.inventory, OwnSounds()), 16, plan.seed)
 
 
