@@ -1,0 +1,1 @@
+"""Choosing the few speakers who stand for everyone."""

@@ -1,0 +1,43 @@
+"""The clips to train on when only the centre speakers are wanted."""
+
+from collections.abc import Sequence
+
+from kouling_host.clustering.choices import Method
+from kouling_host.clustering.presentation import as_lines, notices
+from kouling_host.clustering.selection import ClusterPlan, cluster_speakers
+from kouling_host.lexicon.units import UnitKind
+from kouling_host.parallel import report
+from kouling_host.training.recipes import TrainingPlan
+from kouling_host.training.utterances import MOST_WORDS
+from kouling_models.commands import Command, CommandSet, text_key
+from kouling_models.errors import KoulingError
+from kouling_models.manifest import Clip
+
+
+def centre_clips(
+    clips: Sequence[Clip], count: int, method: Method, training: TrainingPlan
+) -> list[Clip]:
+    """Refuses, and names whom to add, if it finds no `count` who cover the commands' sounds."""
+    kind = training.unit_kind(clips)
+    commands = training.commands or (every_word(clips) if kind is UnitKind.WORD else None)
+    plan = ClusterPlan(count, method, commands=commands, kind=kind, seed=training.seed)
+    clustering = cluster_speakers(clips, plan)
+    for line in (*notices(clustering), *as_lines(clustering)):
+        report(line)
+    if messages := clustering.gap_messages():
+        extra = len(clustering.gaps.additions)
+        raise KoulingError(
+            f"the centres lack sounds of the commands; {'; '.join(messages)}"
+            + (f". Try --centers {count + extra}" if extra else "")
+        )
+    return clustering.centre_clips
+
+
+def every_word(clips: Sequence[Clip]) -> CommandSet:
+    """Without a list of commands, each text of a whole-word corpus is one."""
+    texts = {key: clip.text for clip in clips if (key := text_key(clip.text))}
+    if not 0 < len(texts) <= MOST_WORDS:
+        raise KoulingError(
+            f"the corpus has {len(texts)} different texts; name the commands with --commands"
+        )
+    return CommandSet(tuple(Command(n, text) for n, text in enumerate(sorted(texts.values()), 1)))

@@ -1,0 +1,26 @@
+"""Names of methods and distances, apart from heavy imports so that the command line is quick."""
+
+from enum import StrEnum
+
+
+class Method(StrEnum):
+    CLEAR = "clear"
+    COVER = "cover"
+    MEDOIDS = "medoids"
+    OUTLIERS = "outliers"
+    PAPER = "paper"
+    RANDOM = "random"
+
+    @property
+    def own_distance(self) -> "Distance":
+        return Distance.HELLINGER if self is Method.PAPER else Distance.VOICE
+
+
+class Distance(StrEnum):
+    VOICE = "voice"
+    HELLINGER = "hellinger"
+    BHATTACHARYYA = "bhattacharyya"
+    MAHALANOBIS = "mahalanobis"
+
+
+DEFAULT_METHOD = Method.CLEAR

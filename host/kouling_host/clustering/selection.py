@@ -1,0 +1,133 @@
+"""From clips to a clustering."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kouling_host.clustering.audition import Auditions, audition
+from kouling_host.clustering.choices import DEFAULT_METHOD, Distance, Method
+from kouling_host.clustering.cover import Cover, measure_cover
+from kouling_host.clustering.curve import gain_curve
+from kouling_host.clustering.methods import Pool, choose
+from kouling_host.clustering.result import Clustering
+from kouling_host.clustering.speakers import Roster, gather_speakers
+from kouling_host.clustering.table import build_table, check_size
+from kouling_host.lexicon.units import UnitKind, is_mandarin
+from kouling_host.parallel import report
+from kouling_models.arrays import Ints
+from kouling_models.commands import CommandSet
+from kouling_models.errors import KoulingError
+from kouling_models.manifest import Clip
+
+_VOICE_SECONDS, _MIXTURE_SECONDS = 3.0, 5.0
+
+
+@dataclass(frozen=True)
+class ClusterPlan:
+    count: int | None = None  # None asks for a recommendation
+    method: Method = DEFAULT_METHOD
+    distance: Distance | None = None  # None is the method's own
+    commands: CommandSet | None = None  # the centres will cover their sounds if they can
+    kind: UnitKind | None = None  # of those sounds; None goes by the language
+    unavailable: tuple[str, ...] = ()  # may be members, but not centres
+    least_seconds: float | None = None  # of speech; None suits the distance
+    seed: int = 0
+
+    def unit_kind(self, clips: Sequence[Clip]) -> UnitKind:
+        texts = [clip.text for clip in clips if clip.text]
+        texts = texts or [c.text for c in (self.commands.commands if self.commands else ())]
+        return self.kind or (UnitKind.PHONE if is_mandarin(texts) else UnitKind.WORD)
+
+    def seconds_needed(self, distance: Distance) -> float:
+        usual = _VOICE_SECONDS if distance is Distance.VOICE else _MIXTURE_SECONDS
+        return self.least_seconds or usual
+
+
+def cluster_speakers(clips: Sequence[Clip], plan: ClusterPlan) -> Clustering:
+    """Equal names are one person. The same clips and plan give the same result."""
+    names = {clip.speaker for clip in clips}
+    check_size(len(names))
+    check_unavailable(plan, names)
+    _check_count(plan.count, len(names), "")
+    distance, kind = plan.distance or plan.method.own_distance, plan.unit_kind(clips)
+    roster = gather_speakers(clips, plan.seconds_needed(distance))
+    _check_count(plan.count, len(roster.speakers), _reasons(roster))
+    cover = measure_cover([speaker.clips for speaker in roster.speakers], kind, plan.commands)
+    candidates = candidates_among([speaker.name for speaker in roster.speakers], cover, plan)
+    check_candidates(plan.count or 1, len(candidates))
+    table = build_table(roster.speakers, distance)
+    is_judged = plan.method is Method.CLEAR or plan.count is None
+    auditions = _auditions(roster, kind, plan.commands) if is_judged else None
+    penalties = auditions.penalties() if auditions else np.zeros(len(table.names))
+    pool = Pool(table.distances, cover, penalties, candidates)
+    curve = None if plan.count else gain_curve(pool, auditions, plan.seed)
+    centres = choose(pool, plan.method, curve.recommended if curve else plan.count or 1, plan.seed)
+    centres = cover.completed(centres, 0, candidates, table.distances)
+    if curve:
+        centres = np.array([*centres, *cover.gaps(centres, candidates).additions])
+    return Clustering(
+        method=plan.method.value,
+        table=table,
+        pool=pool,
+        centres=np.sort(centres),
+        clips=list(clips),
+        seconds={speaker.name: speaker.seconds for speaker in roster.speakers},
+        left_out=roster.left_out,
+        gaps=cover.gaps(centres, candidates),
+        curve=curve,
+    )
+
+
+def clips_by_speaker(clips: Sequence[Clip]) -> defaultdict[str, list[Clip]]:
+    grouped = defaultdict(list)
+    for clip in clips:
+        grouped[clip.speaker].append(clip)
+    return grouped
+
+
+def candidates_among(names: Sequence[str], cover: Cover, plan: ClusterPlan) -> Ints:
+    """Where speakers have texts, one with none that training can use is not chosen."""
+    usable = cover.has_text | ~cover.has_text.any()
+    return np.flatnonzero(usable & ~np.isin(names, plan.unavailable))
+
+
+def check_unavailable(plan: ClusterPlan, names: set[str]) -> None:
+    if unknown := [name for name in plan.unavailable if name not in names]:
+        raise KoulingError(f"--unavailable names {', '.join(unknown)}, who is not in the corpus")
+
+
+def check_candidates(count: int, candidates: int) -> None:
+    if count > candidates:
+        raise KoulingError(
+            f"cannot choose {count} speakers: only {candidates} are available and have a text "
+            "that training can use"
+        )
+
+
+def _check_count(count: int | None, speakers: int, reasons: str) -> None:
+    if speakers < 2:
+        found = "only one speaker" if speakers else "no speaker"
+        raise KoulingError(f"clustering needs two or more speakers, and there is {found}{reasons}")
+    if count and count > speakers:
+        raise KoulingError(f"cannot make {count} groups from {speakers} speakers{reasons}")
+
+
+def _reasons(roster: Roster) -> str:
+    shown = [f"{name} ({reason})" for name, reason in list(roster.left_out.items())[:5]]
+    return (
+        f" with enough speech. Left out {len(roster.left_out)}, such as {', '.join(shown)}. "
+        "--min-speech sets the amount"
+    )
+
+
+def _auditions(roster: Roster, kind: UnitKind, commands: CommandSet | None) -> Auditions | None:
+    try:
+        auditions = audition(roster.speakers, kind, commands)
+    except KoulingError as error:
+        report(f"Clarity is not judged: {error}")
+        return None
+    if auditions is None:
+        report("Clarity is not judged: that needs Mandarin text, or words that speakers share")
+    return auditions
