@@ -15,7 +15,7 @@ from kouling_models.bundle import Bundle
 from kouling_models.errors import KoulingError
 from kouling_models.graph import PAUSE
 
-_SURE_MARGIN = 0.5  # log-odds above a movement command's threshold, whatever the sensitivity
+SURE_MARGIN = 0.5  # log-odds above a movement command's threshold, whatever the sensitivity
 _PRIOR_COMMANDS = 3.0  # that hold the offset at zero
 _MEMORY_COMMANDS = 20.0
 _LARGEST_OFFSET = 1.0  # for each feature, in standard deviations within a sound
@@ -24,6 +24,11 @@ _LARGEST_PULL = 2.0  # likewise, of one command
 
 class OnlineAdapter:
     """Learns only from commands that were accepted with confidence, and forgets the oldest."""
+
+    offset: Floats  # (F,) added to every frame of features
+    commands_learnt: int
+    _pull: Floats
+    _weight: float
 
     def __init__(self, bundle: Bundle) -> None:
         if bundle.feature_targets is None:
@@ -59,7 +64,7 @@ class OnlineAdapter:
 
     def learn(self, verdict: Verdict) -> None:
         bundle, graph = self._bundle, self._bundle.graph
-        is_sure = verdict.log_odds >= bundle.thresholds.movement + _SURE_MARGIN
+        is_sure = verdict.log_odds >= bundle.thresholds.movement + SURE_MARGIN
         is_kept = self._frames_seen - verdict.start < self._history - bundle.timing.block
         if verdict.command is None or not is_sure or not is_kept:
             return
@@ -85,8 +90,8 @@ class OnlineAdapter:
 
     def _forget(self) -> None:
         self._must_forget = False
-        self.offset: Floats = np.zeros(self._features.shape[1], np.float32)
-        self._pull: Floats = np.zeros(len(self.offset))
+        self.offset = np.zeros(self._features.shape[1], np.float32)
+        self._pull = np.zeros(len(self.offset))
         self._weight, self.commands_learnt = 0.0, 0
 
 

@@ -104,7 +104,8 @@ def _retrained(
     background = model.inventory.background_state
 
     def batch_stats(batch: Sequence[Aligned]) -> MixtureStats:
-        frames, states, weights = [], [], []
+        frames, states = [], []
+        weights: list[float] = []
         for item in batch:
             features, path = _frames(model, [item])
             frames.append(speakers[item.utterance.clip.speaker](features, path))

@@ -59,7 +59,8 @@ def cross_check(
     before: Sequence[Fit],
 ) -> Check:
     """`before` is how `model` hears `takes`, of which there must be two or more."""
-    folds, after, gains = _folds(takes), {}, []
+    folds, gains = _folds(takes), []
+    after: dict[Take, Fit] = {}
     for fold in np.unique(folds):
         left_out = [take for take, own in zip(takes, folds, strict=True) if own == fold]
         adapted = adapt([take for take in takes if take not in left_out])

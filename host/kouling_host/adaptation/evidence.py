@@ -63,7 +63,7 @@ class Ear:
     """Listens for `phrases` with `model`, or with any adapted form of it."""
 
     def __init__(self, model: Model, commands: CommandSet, phrases: Sequence[Phrase]) -> None:
-        self._scoring, self._network = scoring_for(model), model.network
+        self._scoring = scoring_for(model)
         graph, columns = compile_graph(model, phrases, self._scoring)
         self._bundle = Bundle(
             commands,
@@ -116,10 +116,9 @@ class Ear:
         evidence[:, BACKGROUND] = np.maximum(scores[:, SILENCE_STATE], -scoring.background_cost)
         evidence[:, CERTAIN] = 1
         sounds = scores[:, self._sounds].max(axis=2) - evidence[:, BACKGROUND, None]
-        if model.network:
-            tones = outputs[:, size : size + TONES]
-            sounds += scoring.tone_weight * (tones - tones.max(axis=1)[:, None]) @ self._tones
-            evidence[:, FIXED_COLUMNS:_FIRST_SOUND] = softmax(tones, axis=1)
+        tones = outputs[:, size : size + TONES] if model.network else np.zeros((1, TONES))
+        sounds += scoring.tone_weight * (tones - tones.max(axis=1)[:, None]) @ self._tones
+        evidence[:, FIXED_COLUMNS:_FIRST_SOUND] = softmax(tones, axis=1)
         first_class = _FIRST_SOUND + len(self._sounds)
         evidence[:, _FIRST_SOUND:first_class] = sounds
         if classes is not None:

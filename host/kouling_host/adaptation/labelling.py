@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kouling.adaptation.online import SURE_MARGIN
 from kouling.decoder.confidence import probability
 from kouling.recognizer import Recognizer
 from kouling_host.acoustic.model import Model
@@ -19,7 +20,6 @@ from kouling_models.commands import CommandSet
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import Clip
 
-_SURE_MARGIN = 0.5  # log-odds above a movement command's threshold
 _PAUSE_SECONDS = 0.2  # cut out with a command
 _OFFLINE_BLOCK = 114
 
@@ -44,7 +44,7 @@ def confident_takes(model: Model, clips: Sequence[Clip], commands: CommandSet) -
     """Every command that stands out in `clips`, which may be long. Their texts are not read."""
     phrases = spell_commands(commands, model.inventory)
     bundle = compile_bundle(model, commands, quantised=False, block=_OFFLINE_BLOCK)
-    sure, takes = probability(bundle.thresholds.movement + _SURE_MARGIN), []
+    sure, takes = probability(bundle.thresholds.movement + SURE_MARGIN), []
     for clip in clips:
         recognizer, samples = Recognizer(bundle.without_wake_word()), clip.read()
         for event in recognizer.feed(samples) + recognizer.flush():
