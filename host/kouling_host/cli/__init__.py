@@ -15,9 +15,11 @@ def build_app() -> typer.Typer:
     from kouling_host.cli.adapt_curve import adapt_curve
     from kouling_host.cli.check import check
     from kouling_host.cli.cluster import cluster
+    from kouling_host.cli.compare import compare
     from kouling_host.cli.evaluate import evaluate
     from kouling_host.cli.export import export
     from kouling_host.cli.monitor import monitor
+    from kouling_host.cli.study import study
     from kouling_host.cli.train import train
 
     app = typer.Typer(
@@ -34,6 +36,8 @@ def build_app() -> typer.Typer:
     app.command()(adapt_curve)
     app.command()(export)
     app.command("eval")(evaluate)
+    app.command()(compare)
+    app.command()(study)
     app.command()(monitor)
     return app
 

@@ -1,5 +1,6 @@
 """`kouling-host train`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -25,8 +26,9 @@ def train(
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")
     ],
     recipe: Annotated[
-        Recipe, typer.Option(help="net is the most accurate, and needs PyTorch.")
-    ] = Recipe.GMM,
+        Recipe | None,
+        typer.Option(help="By default gmm. net is the most accurate, and needs PyTorch."),
+    ] = None,
     commands: CommandsOption = None,
     centers: Annotated[
         int | None,
@@ -35,6 +37,10 @@ def train(
     method: Annotated[
         Method | None,
         typer.Option(help="How --centers chooses. By default clear, or paper with recipe paper."),
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="MODEL", help="Train onward from this model, or from zh."),
     ] = None,
     whole_words: Annotated[
         bool, typer.Option("--whole-words", help="Model whole words even if the text is Chinese.")
@@ -64,12 +70,15 @@ def train(
     layout: LayoutOption = Layout.AUTO,
 ) -> None:
     """Train a model on recordings and their texts."""
+    from kouling_host.acoustic.model import load_model
     from kouling_host.augment.surroundings import read_sounds
     from kouling_host.clustering.centres import centre_clips
     from kouling_host.corpus import read_corpora
     from kouling_host.export.phrases import spell_commands
+    from kouling_host.lexicon.units import UnitKind
     from kouling_host.parallel import report
     from kouling_host.training.network.recipe import NetworkSettings
+    from kouling_host.training.onward import train_onward
     from kouling_host.training.recipes import TrainingPlan, train_model
     from kouling_host.training.recordings import OwnSounds
     from kouling_models.commands_file import read_commands
@@ -78,9 +87,13 @@ def train(
         raise KoulingError("--noise, --rooms and --rounds need --recipe net")
     if method and not centers:
         raise KoulingError("--method needs --centers")
+    if start and (recipe or whole_words or sat or cat):
+        raise KoulingError(
+            "--from keeps its model as built, and takes no --recipe, --whole-words, --sat or --cat"
+        )
     check_model_output(output)
     plan = TrainingPlan(
-        recipe=recipe,
+        recipe=recipe or Recipe.GMM,
         commands=read_commands(commands, encoding) if commands else None,
         whole_words=whole_words,
         seed=seed,
@@ -89,11 +102,20 @@ def train(
         network=NetworkSettings(rounds) if rounds else None,
         sounds=OwnSounds(read_sounds(noise or []), read_sounds(rooms or [])),
     )
+    old = load_model(start) if start else None
+    if old:
+        is_words = old.inventory.kind is UnitKind.WORD
+        plan = replace(plan, commands=plan.commands or old.commands, whole_words=is_words)
     clips = read_corpora(corpora, encoding, layout)
     if centers:
         usual = Method.PAPER if recipe is Recipe.PAPER else DEFAULT_METHOD
-        clips = centre_clips(clips, centers, method or usual, plan)
-    model = train_model(clips, plan)
+        # A Mandarin model already has the commands' sounds, so its centres need not.
+        needs = replace(plan, commands=None) if old and not plan.whole_words else plan
+        clips = centre_clips(clips, centers, method or usual, needs)
+    if old:
+        onward = train_onward(old, clips, plan.commands)
+        report(str(onward))
+    model = onward.model if old else train_model(clips, plan)
     model.save(output)
     report(
         f"Wrote {output}: {model.inventory.state_count} states, {len(model.mixtures.means)} "

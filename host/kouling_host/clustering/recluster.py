@@ -19,6 +19,7 @@ from kouling_host.clustering.selection import (
 )
 from kouling_host.clustering.speakers import gather_speakers
 from kouling_host.clustering.table import SpeakerTable, extend_table
+from kouling_host.clustering.voices import UNLIKE_VOICES
 from kouling_host.parallel import report
 from kouling_models.arrays import Floats, Ints
 from kouling_models.errors import KoulingError
@@ -41,7 +42,9 @@ class Earlier:
         distances = self.table.distances[:, self.centres].copy()
         distances[self.centres, np.arange(len(self.centres))] = np.inf
         nearest = distances.min(axis=1)
-        return float(np.percentile(nearest[np.isfinite(nearest)], _COVERED_PERCENTILE))
+        usual = float(np.percentile(nearest[np.isfinite(nearest)], _COVERED_PERCENTILE))
+        # A few speakers lie far from each other under their own background model.
+        return min(usual, UNLIKE_VOICES) if self.table.background else usual
 
 
 def recluster(earlier: Earlier, clips: Sequence[Clip], plan: ClusterPlan) -> Clustering:

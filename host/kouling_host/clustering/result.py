@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from kouling_host.clustering.choices import Distance
 from kouling_host.clustering.cover import Gaps
 from kouling_host.clustering.curve import Curve
 from kouling_host.clustering.groups import assign
 from kouling_host.clustering.methods import Pool
 from kouling_host.clustering.table import SpeakerTable
+from kouling_host.clustering.voices import SAME_VOICE
 from kouling_models.arrays import Floats, Ints
 from kouling_models.manifest import Clip
 
 _UNCLEAR_PENALTY = 2.0
-_SAME_VOICE = 0.45
+_TWIN_COST = 100  # the same person under another name would be unavailable too
 _FEWEST_FOR_OUTLIERS = 8
 
 
@@ -78,6 +78,8 @@ class Clustering:
             return {}
         distances = self.table.distances[np.ix_(self.centres, spare)]
         costs = distances / (distances.std() + 1e-9) + self.pool.penalties[spare]
+        if self.table.background:
+            costs += _TWIN_COST * (distances < SAME_VOICE)
         rows, columns = linear_sum_assignment(costs)
         return dict(zip(self.centres[rows].tolist(), spare[columns].tolist(), strict=True))
 
@@ -108,7 +110,7 @@ class Clustering:
         for i in range(len(names)):
             if len(names) >= _FEWEST_FOR_OUTLIERS and gaps[i] > high + 1.5 * (high - low):
                 yield i, "far from every other speaker"
-            if self.table.distance is Distance.VOICE and gaps[i] < _SAME_VOICE:
+            if self.table.background and gaps[i] < SAME_VOICE:
                 yield i, f"may be the same person as {names[nearest[i]]}"
             if self.pool.penalties[i] > _UNCLEAR_PENALTY:
                 yield i, "unclear: check the recordings against their text"

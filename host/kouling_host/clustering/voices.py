@@ -15,6 +15,8 @@ from kouling_host.clustering.mixture import Mixture, fit_mixture
 from kouling_models.arrays import Floats
 from kouling_models.pitch import PITCH_FEATURES
 
+SAME_VOICE = 0.45  # two names this near may be one person
+UNLIKE_VOICES = 0.9  # nine in ten pairs of strangers are farther apart than this
 BACKGROUND_SPEAKERS = 300
 BACKGROUND_FRAMES = 2000  # from each speaker
 _RELEVANCE = 8.0  # frames that weigh as much as the background's own mean

@@ -1,0 +1,135 @@
+"""Two bundles on the same clips: which is better, and how sure that is."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from kouling_host.evaluation.trials import Trial, mentioned
+from kouling_models.commands import CommandSet
+from kouling_models.errors import KoulingError
+
+Pair = tuple[Trial, Trial]
+
+_Z_95 = 1.959964
+_RESAMPLES = 4000
+_FEWEST_SPEAKERS_TO_RESAMPLE = 5
+
+
+class Verdict(StrEnum):
+    FIRST = "first"
+    SECOND = "second"
+    MIXED = "mixed"  # each is better at something
+    NEITHER = "neither"  # no difference beyond chance
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The share of some clips on which a thing happens, under each bundle."""
+
+    clips: int
+    first: float
+    second: float
+    interval: tuple[float, float]  # 95%, of second less first
+
+    @property
+    def sign(self) -> int:
+        """0 unless the interval excludes zero."""
+        return (self.interval[0] > 0) - (self.interval[1] < 0)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    accuracy: Difference | None  # on clips of commands
+    wrong: Difference | None  # a clip of one command taken for another
+    false_accepts: Difference | None  # on clips of no command
+    by_command: dict[str, Difference]
+    speakers: int
+
+    @property
+    def verdict(self) -> Verdict:
+        """A bundle that hears more, but also moves by mistake more often, is not the better."""
+        signs = {self.accuracy.sign} if self.accuracy else set()
+        signs |= {-fault.sign for fault in (self.wrong, self.false_accepts) if fault}
+        if 1 in signs:
+            return Verdict.MIXED if -1 in signs else Verdict.SECOND
+        return Verdict.FIRST if -1 in signs else Verdict.NEITHER
+
+
+def compare_trials(
+    first: Sequence[Trial], second: Sequence[Trial], commands: CommandSet
+) -> Comparison:
+    """Each clip must be a command for both bundles, or for neither. `commands` are the first's."""
+    partners = {trial.number: trial for trial in second}
+    pairs = [(trial, partners[trial.number]) for trial in first if trial.number in partners]
+    spoken = [pair for pair in pairs if pair[0].expected]
+    others = [p for p in pairs if not p[0].expected and not mentioned(commands, p[0].clip.text)]
+    if not spoken and not others:
+        raise KoulingError("no clip can be scored for both bundles")
+    by_command = defaultdict(list)
+    for pair in spoken:
+        by_command[pair[0].expected or ""].append(pair)
+    return Comparison(
+        accuracy=paired_difference(spoken, _is_right) if spoken else None,
+        wrong=paired_difference(spoken, _is_mistake) if spoken else None,
+        false_accepts=paired_difference(others, _is_mistake) if others else None,
+        by_command={text: paired_difference(own, _is_right) for text, own in by_command.items()},
+        speakers=len({pair[0].clip.speaker for pair in spoken + others}),
+    )
+
+
+def paired_difference(pairs: Sequence[Pair], happens: Callable[[Trial], bool]) -> Difference:
+    """The wider of Agresti and Min's interval over clips and a bootstrap over speakers."""
+    first, second = np.array([[happens(trial) for trial in pair] for pair in pairs], int).T
+    gained, lost = (second > first).sum() + 0.5, (second < first).sum() + 0.5
+    total = len(pairs) + 2
+    half = _Z_95 * np.sqrt(gained + lost - (gained - lost) ** 2 / total)
+    low, high = (gained - lost - half) / total, (gained - lost + half) / total
+    names, speakers = np.unique([pair[0].clip.speaker for pair in pairs], return_inverse=True)
+    if len(names) >= _FEWEST_SPEAKERS_TO_RESAMPLE:
+        rng = np.random.default_rng(0)
+        draws = rng.multinomial(len(names), [1 / len(names)] * len(names), _RESAMPLES)
+        shifts = draws @ np.bincount(speakers, second - first) / (draws @ np.bincount(speakers))
+        lower, upper = np.percentile(shifts, [2.5, 97.5])
+        low, high = min(low, lower), max(high, upper)
+    interval = (max(float(low), -1.0), min(float(high), 1.0))
+    return Difference(len(pairs), float(first.mean()), float(second.mean()), interval)
+
+
+def as_lines(comparison: Comparison, first: str, second: str) -> Iterator[str]:
+    yield f"From {first} to {second}, on {comparison.speakers} speakers, with 95% intervals:"
+    for name, difference in (
+        ("Accuracy", comparison.accuracy),
+        ("Wrong commands", comparison.wrong),
+        ("False accepts", comparison.false_accepts),
+    ):
+        if difference:
+            yield f"  {name + ':':16}{_described(difference)}"
+    for text, difference in comparison.by_command.items():
+        if difference.sign < 0:
+            yield f"  {text} got worse: {_described(difference)}"
+    yield {
+        Verdict.FIRST: f"{first} is better.",
+        Verdict.SECOND: f"{second} is better.",
+        Verdict.MIXED: "Each is better at something. Prefer the one that moves less by mistake.",
+        Verdict.NEITHER: "Neither is better beyond chance.",
+    }[comparison.verdict]
+
+
+def _described(difference: Difference) -> str:
+    low, high = (100 * end for end in difference.interval)
+    change = 100 * (difference.second - difference.first)
+    return (
+        f"{difference.first:6.1%} to {difference.second:6.1%}  {change:+.1f} points "
+        f"({low:+.1f} to {high:+.1f}), on {difference.clips} clips"
+    )
+
+
+def _is_right(trial: Trial) -> bool:
+    return trial.is_right
+
+
+def _is_mistake(trial: Trial) -> bool:
+    return trial.result.command is not None and not trial.is_right

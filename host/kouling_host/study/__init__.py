@@ -1,0 +1,1 @@
+"""Experiments on whom to train on: the paper's, and methods against random choice."""
