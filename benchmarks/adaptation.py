@@ -1,8 +1,9 @@
-"""The figures of docs/adaptation.md, through exported bundles and the robot's decoder.
+"""The figures of docs/adaptation.md.
 
     python benchmarks/adaptation.py [--model MODEL] [--corpus NAME] [--forced] [TEST ...]
 
-Each speaker adapts on adapt.csv and is tested on test.csv, under KOULING_DATA.
+Each speaker adapts on adapt.csv and is tested on test.csv, under KOULING_DATA. Errors are counted
+as `adapt-curve` counts them; `agreement` compares that with exported bundles.
 """
 
 import argparse
@@ -17,7 +18,7 @@ import numpy as np
 
 from kouling.recognizer import Recognizer, recognize_clip
 from kouling_host.acoustic.model import Model, load_model
-from kouling_host.adaptation.curve import auto_model, by_speaker, takes_in_turn
+from kouling_host.adaptation.curve import Judge, auto_model, by_speaker, takes_in_turn
 from kouling_host.adaptation.pipeline import AdaptationPlan, adapt_model
 from kouling_host.adaptation.takes import Take
 from kouling_host.augment.surroundings import read_sounds
@@ -29,7 +30,6 @@ from kouling_models.commands_file import read_commands
 from kouling_models.manifest import Clip, read_manifest
 
 DATA = Path(os.environ.get("KOULING_DATA", "../shared/data"))
-QUIET = Conditions()
 NOISES = [DATA / "noise" / f"{name}.flac" for name in ("exercise_bike", "washing_machine")]
 
 
@@ -42,7 +42,8 @@ class Figures:
         self.others = read_manifest(DATA / corpus / "other.csv")
         self.chatter = read_manifest(DATA / "zh-read/test.csv")
         self.noisy = Conditions(10, read_sounds(NOISES))
-        self.unadapted = dict.fromkeys(self.test, self.bundle(self.model))
+        self.unadapted = dict.fromkeys(self.test, self.model)
+        self.judge = Judge(self.model, self.commands, forced=forced)
 
     def bundle(self, model: Model) -> Bundle:
         return compile_bundle(model, self.commands, block=114)
@@ -54,51 +55,64 @@ class Figures:
             for speaker, clips in self.adaptation.items()
         }
 
-    def adapted(self, choose: Callable[[list[Take]], Sequence[Take]]) -> dict[str, Bundle]:
+    def adapted(self, choose: Callable[[list[Take]], Sequence[Take]]) -> dict[str, Model]:
         return {
-            speaker: self.bundle(auto_model(self.model, choose(takes), self.commands))
+            speaker: auto_model(self.model, choose(takes), self.commands)
             for speaker, takes in self.takes.items()
         }
 
     @cached_property
-    def by_amount(self) -> dict[str, dict[str, Bundle]]:
+    def by_amount(self) -> dict[str, dict[str, Model]]:
         count = len(self.commands.commands)
         return {"one take": self.adapted(lambda t: t[:count]), "five takes": self.adapted(list)}
 
-    def wrong(self, bundles: dict[str, Bundle], conditions: Conditions = QUIET) -> np.ndarray:
-        """(speakers, clips)"""
-
-        def is_wrong(bundle: Bundle, clip: Clip, number: int) -> bool:
-            samples = conditions.apply(cached_samples(clip), number)
-            return recognize_clip(bundle, samples, forced=self.forced).command != clip.text
-
-        return np.array(
-            [
-                [is_wrong(bundles[name], clip, 1000 * i + j) for j, clip in enumerate(clips)]
-                for i, (name, clips) in enumerate(self.test.items())
+    def fixed(self, conditions: Conditions) -> dict[str, list[np.ndarray]]:
+        return {
+            name: [
+                self.judge.fixed(conditions.apply(cached_samples(clip), 1000 * i + j))
+                for j, clip in enumerate(clips)
             ]
-        )
+            for i, (name, clips) in enumerate(self.test.items())
+        }
+
+    @cached_property
+    def as_recorded(self) -> dict[str, list[np.ndarray]]:
+        return self.fixed(Conditions())
+
+    def wrong(self, models: dict[str, Model], sounds: dict | None = None) -> np.ndarray:
+        """(speakers, clips)"""
+        rows = []
+        for name, clips in self.test.items():
+            heard = self.judge.heard(models[name], (sounds or self.as_recorded)[name])
+            rows.append(
+                [h != self.commands.find(c.text) for h, c in zip(heard, clips, strict=True)]
+            )
+        return np.array(rows)
 
     @cached_property
     def baseline(self) -> np.ndarray:
         return self.wrong(self.unadapted)
 
     def quiet(self) -> Iterator[str]:
-        for name, bundles in self.by_amount.items():
-            yield f"{name}: {change(self.baseline, self.wrong(bundles))}"
+        for name, models in self.by_amount.items():
+            yield f"{name}: {change(self.baseline, self.wrong(models))}"
 
     def noise(self) -> Iterator[str]:
-        before = self.wrong(self.unadapted, self.noisy)
-        for name, bundles in self.by_amount.items():
-            yield f"{name}, at 10 dB: {change(before, self.wrong(bundles, self.noisy))}"
+        sounds = self.fixed(self.noisy)
+        before = self.wrong(self.unadapted, sounds)
+        for name, models in self.by_amount.items():
+            yield f"{name}, at 10 dB: {change(before, self.wrong(models, sounds))}"
 
     def false_accepts(self) -> Iterator[str]:
         """The running speech is dealt out among the speakers' bundles."""
         names = list(self.test)
-        for name, bundles in {"unadapted": self.unadapted, **self.by_amount}.items():
+        for name, models in {"unadapted": self.unadapted, **self.by_amount}.items():
+            bundles = {speaker: self.bundle(model) for speaker, model in models.items()}
             near = sum(accepts(bundles[clip.speaker], clip) for clip in self.others)
             chat = sum(
-                accepts(bundles[names[i % len(names)]], c) for i, c in enumerate(self.chatter)
+                accepts(bundles[speaker], clip)
+                for i, speaker in enumerate(names)
+                for clip in self.chatter[i :: len(names)]
             )
             yield f"{name}: {near} of {len(self.others)} other words; {chat} in an hour of speech"
 
@@ -119,15 +133,15 @@ class Figures:
 
     def unsupervised(self) -> Iterator[str]:
         plan = AdaptationPlan(unsupervised=True)
-        bundles = {
-            name: self.bundle(adapt_model(self.model, clips, plan).model)
+        models = {
+            name: adapt_model(self.model, clips, plan).model
             for name, clips in self.adaptation.items()
         }
-        yield f"five takes, unlabelled: {change(self.baseline, self.wrong(bundles))}"
+        yield f"five takes, unlabelled: {change(self.baseline, self.wrong(models))}"
 
     def online(self) -> Iterator[str]:
         """The robot hears a speaker's adapt.csv, then their test clips, each as its own stream."""
-        bundle, after = compile_bundle(self.model, self.commands, block=114), []
+        bundle, after = self.bundle(self.model), []
         for name, clips in self.test.items():
             robot = Recognizer(bundle, adapt=True)
             heard = [
@@ -148,6 +162,19 @@ class Figures:
         outcome = adapt_model(self.model, hour, AdaptationPlan(unsupervised=True))
         verdict = outcome.refusal or "it adapted"
         yield f"adapt --unsupervised took {len(outcome.takes)} events from the hour; {verdict}"
+
+    def agreement(self) -> Iterator[str]:
+        """On every fourth speaker, after one take."""
+        models = self.by_amount["one take"]
+        quick, exported = self.wrong(models)[::4], []
+        for name in list(self.test)[::4]:
+            bundle = compile_bundle(models[name], self.commands)
+            exported += [
+                recognize_clip(bundle, clip.read(), forced=self.forced).command != clip.text
+                for clip in self.test[name]
+            ]
+        differing = (quick.ravel() != exported).sum()
+        yield f"{quick.sum()} errors, and {sum(exported)} exported; {differing} of {quick.size} differ"
 
     def speed(self) -> Iterator[str]:
         seconds = []
@@ -180,6 +207,7 @@ TESTS = (
     "online",
     "drift",
     "speed",
+    "agreement",
 )
 
 

@@ -28,7 +28,7 @@ class Priors:
 
 
 GMM_PRIORS = Priors(saturation=10, transform=200, state=10, gaussian=20)
-NETWORK_PRIORS = Priors(saturation=4, transform=200, state=4, gaussian=None)
+NETWORK_PRIORS = Priors(saturation=4, transform=100, state=2, gaussian=None)
 _SPACE_WEIGHT = 2.0  # saturation has already discounted neighbouring frames
 
 

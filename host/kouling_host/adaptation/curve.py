@@ -49,8 +49,9 @@ class Judge:
         self._ear = Ear(model, commands, spell_commands(commands, model.inventory))
 
     def fixed(self, samples: Samples) -> Floats:
-        closing = 0 if self._forced else _CLOSING_SILENCE
-        return fixed_part(self._model, np.pad(trimmed(samples), (0, closing)))
+        """Forced choice has no use for the pauses, which are half of the work."""
+        sound = trimmed(samples) if self._forced else np.pad(samples, (0, _CLOSING_SILENCE))
+        return fixed_part(self._model, sound)
 
     def heard(self, model: Model, clips: Sequence[Floats]) -> list[Command | None]:
         frames = [outputs(model, fixed) for fixed in clips]

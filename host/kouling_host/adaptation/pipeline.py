@@ -24,6 +24,7 @@ from kouling_models.errors import KoulingError
 from kouling_models.manifest import Clip
 
 MOST_CLIPS = 2000
+_FEWEST_HEARD = 5  # fewer could all be false accepts in other speech
 _MOST_PORTIONS = 20  # in incremental mode
 _MOST_DOUBTFUL = 0.4  # of the takes; beyond it, those that passed cannot be trusted either
 
@@ -54,7 +55,11 @@ def adapt_model(model: Model, clips: Sequence[Clip], plan: AdaptationPlan) -> Ou
         )
     plan = replace(plan, commands=plan.commands or model.commands)
     if plan.unsupervised:
-        return adapt_to_takes(model, _heard_takes(model, clips, plan), plan)
+        heard = _heard_takes(model, clips, plan)
+        if len(heard) < _FEWEST_HEARD:
+            why = f"it needs {_FEWEST_HEARD} commands heard with confidence, and found {len(heard)}"
+            return Outcome(model, [], [], refusal=why)
+        return adapt_to_takes(model, heard, plan)
     takes, left_out = [], []
     for clip in clips:
         if labelling.is_usable_text(model, clip, plan.commands):
@@ -63,8 +68,6 @@ def adapt_model(model: Model, clips: Sequence[Clip], plan: AdaptationPlan) -> Ou
                 left_out.append(f"{labelling.name_of(clip)}: {take}")
             else:
                 takes.append(take)
-    if not takes and not left_out:
-        raise KoulingError("no clip has a text that the model knows; try --unsupervised")
     return adapt_to_takes(model, takes, plan, left_out)
 
 
@@ -72,7 +75,7 @@ def adapt_to_takes(
     model: Model, takes: Sequence[Take], plan: AdaptationPlan, left_out: Sequence[str] = ()
 ) -> Outcome:
     if not takes and not left_out:
-        return Outcome(model, [], [], refusal="no command was heard with confidence")
+        raise KoulingError("no clip has a text that the model knows; try --unsupervised")
     trial = Trial(model, takes, _rivals(model, plan.commands))
     fits = dict(zip(takes, trial.fits(model, takes), strict=True))
     doubtful = objections(takes, list(fits.values()))

@@ -16,7 +16,7 @@ from kouling_host.adaptation.statistics import pooled
 from kouling_host.adaptation.trial import Fit
 from kouling_models.arrays import Floats
 
-_GMM_HANDICAP, _NETWORK_HANDICAP = 2.0, 1.0  # nats a frame
+_GMM_HANDICAP, _NETWORK_HANDICAP = 2.0, 0.75  # nats a frame
 _HALF_HANDICAP_FRAMES = 10  # of 10 ms
 
 

@@ -15,7 +15,7 @@ from kouling_models.arrays import Floats
 from kouling_models.errors import KoulingError
 
 # Gaussians on embeddings are far surer of themselves than the classifier is.
-_RATIO_SCALE = 0.25
+_RATIO_SCALE = 0.22
 
 
 def space_of(model: Model) -> SpeakerSpace:

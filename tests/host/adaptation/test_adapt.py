@@ -108,7 +108,7 @@ def test_silence_and_noise_leave_an_earlier_model_alone(beep_model, tmp_path, le
     done = host("adapt", beep_model, tmp_path / "c.csv", "-o", tmp_path / "m", expect=1)
     assert "nothing was adapted" in done.err
     done = host("adapt", beep_model, tmp_path / "c.csv", "-o", tmp_path / "m", "--unsupervised")
-    assert "no command was heard" in done.err
+    assert "with confidence, and found 0" in done.err
     assert (tmp_path / "m").read_bytes() == beep_model.read_bytes()
 
 
