@@ -23,6 +23,7 @@ Fields = dict[str, Any]
 Arrays = dict[str, NDArray[Any]]
 T = TypeVar("T")
 
+_MALFORMED = (zlib.error, ValueError, LookupError, TypeError, OverflowError, RecursionError)
 _DTYPES = {"<f2", "<f4", "<f8", "<i2", "<i4", "<i8", "|u1", "|b1"}
 
 
@@ -51,7 +52,7 @@ class FileFormat:
             if unpacker.unconsumed_tail:
                 raise self._too_large(path)
             return build(*_parse(body))
-        except (zlib.error, ValueError, LookupError, TypeError, OverflowError) as error:
+        except _MALFORMED as error:
             raise KoulingError(f"{path} is not a valid {self.kind}: {error}") from error
 
     def _checked_bytes(self, path: Path) -> bytes:

@@ -13,13 +13,12 @@ MEASURES = (
     "bias",
     "mean state gap",
     "worst unit's state gap",
-    "mean unit fit",
+    "summed state gap",
     "worst unit fit",
     "summed unit fit",
     "summed tone fit",
     "worst tone fit",
     "log of the units",
-    "hurried share",
 )
 _LEAST_PROBABILITY = 1e-3
 
@@ -41,17 +40,8 @@ def measures(bundle: Bundle, match: Match) -> Floats:
     toned = graph.tone_column[places] != CERTAIN
     heard = np.bincount(units, toned * evidence[frames, graph.tone_column[places]]) + 1e-9
     tones = np.log(heard / (np.bincount(units, toned) + 1e-9) + _LEAST_PROBABILITY)
-    hurried = np.mean(np.unique(places, return_counts=True)[1] == 1)
-    pooled = [
-        gaps.mean(),
-        gaps.min(),
-        fits.mean(),
-        fits.min(),
-        fits.sum(),
-        tones.sum(),
-        tones.min(),
-    ]
-    return np.array([1, *pooled, math.log(len(lengths)), hurried])
+    pooled = [gaps.mean(), gaps.min(), gaps.sum(), fits.min(), fits.sum(), tones.sum(), tones.min()]
+    return np.array([1, *pooled, math.log(len(lengths))])
 
 
 def log_odds(bundle: Bundle, match: Match) -> float:

@@ -17,7 +17,8 @@ from kouling_models.graph import PAUSE, SPEECH, SPEECH_COMING, SPEECH_EARLIER
 PAUSE_SECONDS = 0.21
 SENSITIVITY_SPAN = 8.0  # log-odds between sensitivity 0 and 1
 _EDGE_SECONDS = 0.03  # next to a command, where alignment and speech detection may disagree
-_STRAY_SPEECH_SECONDS = 0.05  # that a pause may hold
+_STRAY_SPEECH_SECONDS = 0.06  # that a pause may hold
+_CERTAINTY = 4  # a power on the probability of speech, so that doubtful noise counts little
 _LONGEST_INNER_PAUSE_SECONDS = 0.5
 _SHORTEST_SPEECH_SECONDS = 0.15  # that is worth a rejection of its own
 
@@ -135,27 +136,25 @@ class Decision:
         """Whether nothing but silence lies between the last movement command and `match`."""
         if self._movement_end < 0 or match.start - self._movement_end > self._pause:
             return False
-        return (
-            self._speech(self._movement_end + self._edge, match.start - self._edge) <= self._stray
-        )
+        between = self._speech(SPEECH, self._movement_end + self._edge, match.start - self._edge)
+        return between <= self._stray
 
     def _pause_before(self, match: Match) -> bool:
         if self._after_gap and match.start < self._pause:
             return False
         # Only once the command has been heard can distant voices be told from the speaker's.
         start = match.start + self._bundle.timing.hindsight
-        end = min(start - self._edge, self._search.frames)
-        return bool(
-            self._search.column(SPEECH_EARLIER, start - self._pause, end).sum() <= self._stray
-        )
+        return self._speech(SPEECH_EARLIER, start - self._pause, start - self._edge) <= self._stray
 
     def _pause_after(self, match: Match) -> bool:
         end = min(match.end + self._pause - self._foresight, self._search.frames)
-        coming = self._foresight * self._search.column(SPEECH_COMING, end - 1, end).sum()
-        return bool(self._speech(match.end + self._edge, end) + coming <= self._stray)
+        coming = self._foresight * self._speech(SPEECH_COMING, end - 1, end)
+        return self._speech(SPEECH, match.end + self._edge, end) + coming <= self._stray
 
-    def _speech(self, start: int, end: int) -> float:
-        return float(self._search.column(SPEECH, start, end).sum())
+    def _speech(self, column: int, start: int, end: int) -> float:
+        """How many of these frames are speech."""
+        known = self._search.column(column, start, min(end, self._search.frames))
+        return float(np.sum(known**_CERTAINTY))
 
     def _is_broken(self, match: Match) -> bool:
         pauses = match.places[self._bundle.graph.unit[match.places] == PAUSE]

@@ -1,12 +1,15 @@
 """Generated noise, and mixing noise into speech at a signal-to-noise ratio."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from scipy import fft
 
 from kouling_models.arrays import Floats, Samples
 from kouling_models.audio import SAMPLE_RATE
+
+T = TypeVar("T")
 
 
 def add_noise(samples: Samples, speech_power: float, noise: Samples, snr_db: float) -> Samples:
@@ -15,14 +18,20 @@ def add_noise(samples: Samples, speech_power: float, noise: Samples, snr_db: flo
     return samples + np.float32(gain) * noise
 
 
+def any_of(options: Sequence[T], rng: np.random.Generator) -> T:
+    return options[int(rng.integers(len(options)))]
+
+
 def power(samples: Samples) -> float:
     return float(np.dot(samples, samples)) / max(len(samples), 1)
 
 
 def excerpt(noise: Samples, length: int, rng: np.random.Generator) -> Samples:
     """`length` samples from a random place, going round if the noise is shorter."""
-    start = int(rng.integers(max(len(noise) - length, 0) + 1))
-    return np.resize(noise[start : start + length], length)
+    if len(noise) < length:
+        return np.resize(np.roll(noise, rng.integers(len(noise))), length)
+    start = int(rng.integers(len(noise) - length + 1))
+    return noise[start : start + length]
 
 
 def generated_noise(length: int, rng: np.random.Generator) -> Samples:
@@ -55,9 +64,9 @@ def babble(
     """Several people talking at once, each equally loud."""
     total = np.zeros(length, np.float32)
     for _ in range(talkers):
-        turns = [_unit_power(voices[rng.integers(len(voices))])]
+        turns = [_unit_power(any_of(voices, rng))]
         while sum(map(len, turns[1:])) < length:
-            turns.append(_unit_power(voices[rng.integers(len(voices))]))
+            turns.append(_unit_power(any_of(voices, rng)))
         total += excerpt(np.concatenate(turns), length, rng)
     return _unit_power(total)
 

@@ -35,30 +35,34 @@ def read_sounds(paths: Sequence[Path]) -> list[Samples]:
 class Surroundings:
     noise_kinds: Sequence[Sequence[Samples]]  # a kind is drawn first, then a noise of that kind
     room_kinds: Sequence[Sequence[Samples]]
+    voices: Sequence[Samples]
 
     @classmethod
     def generate(
         cls,
         voices: Sequence[Samples],
+        pauses: Sequence[Samples],
         own_noises: Sequence[Samples],
         own_rooms: Sequence[Samples],
         rng: np.random.Generator,
     ) -> "Surroundings":
-        """Generated noise, babble of `voices` and simulated rooms, beside the user's own."""
+        """Generated noise and rooms, a corpus's `voices` and `pauses`, and the user's own."""
         generated = [noise.generated_noise(_POOL_SAMPLES, rng) for _ in range(80)]
         crowds = [noise.babble(voices, int(n), _POOL_SAMPLES, rng) for n in rng.integers(3, 9, 40)]
         # Played faster or slower, a few recorded noises stand for many.
         recorded = [
-            soxr.resample(noise.excerpt(sound, _POOL_SAMPLES, rng), speed, 1, "LQ")
-            for sound in (
-                own_noises[i] for i in rng.integers(len(own_noises) or 1, size=60) if own_noises
+            soxr.resample(
+                noise.excerpt(_draw([own_noises], rng), _POOL_SAMPLES, rng), speed, 1, "LQ"
             )
-            for speed in [rng.choice([1, rng.uniform(0.6, 1.5)])]
+            for speed in rng.uniform(0.6, 1.5, 60 if own_noises else 0)
         ]
+        # Forwards and backwards in turn, a short pause loops without a click.
+        room_tones = [np.concatenate([sound, sound[::-1]]) for sound in pauses if sound.any()]
         simulated = [rooms.simulated_room(rng) for _ in range(60)]
         return cls(
-            [kind for kind in (generated, generated, crowds, recorded) if kind],
+            [kind for kind in (generated, generated, crowds, recorded, room_tones) if kind],
             [kind for kind in (simulated, own_rooms) if kind],
+            voices,
         )
 
     def apply(self, samples: Samples, speech: Bools, rng: np.random.Generator) -> Samples:
@@ -68,7 +72,12 @@ class Surroundings:
         active = samples.reshape(-1, HOP)[speech].ravel()
         level = noise.power(active) if len(active) else 1.0
         snr = rng.uniform(3, 22) if rng.random() < 0.55 else rng.uniform(22, 55)
-        for extra_db in (0, 6) if rng.random() < 0.25 else (0,):
+        if len(active) and rng.random() < 0.1:
+            talker = rooms.in_room(
+                noise.babble(self.voices, 1, len(samples), rng), _draw(self.room_kinds, rng)
+            )
+            samples = noise.add_noise(samples, level, talker, rng.uniform(20, 38))
+        for extra_db in (0, 6)[: rng.choice(3, p=[0.09, 0.68, 0.23])]:
             sound = noise.excerpt(_draw(self.noise_kinds, rng), len(samples), rng)
             samples = noise.add_noise(samples, level, sound, snr + extra_db)
         if rng.random() < 0.75:
@@ -84,5 +93,4 @@ class Surroundings:
 
 
 def _draw(kinds: Sequence[Sequence[Samples]], rng: np.random.Generator) -> Samples:
-    kind = kinds[rng.integers(len(kinds))]
-    return kind[rng.integers(len(kind))]
+    return noise.any_of(noise.any_of(kinds, rng), rng)

@@ -34,7 +34,7 @@ class Conditions:
         """The test's clip `number` under these conditions, the same on every run."""
         rng, clean = np.random.default_rng(number), samples
         if self.rooms:
-            samples = rooms.in_room(samples, self.rooms[rng.integers(len(self.rooms))])
+            samples = rooms.in_room(samples, noise.any_of(self.rooms, rng))
         if self.snr_db is not None:
             speech = np.repeat(speech_frames(clean), HOP)[: len(clean)]
             level = noise.power((samples - samples.mean())[speech] if speech.any() else samples)

@@ -31,10 +31,8 @@ def agreement(quantised: Bundle, exact: Bundle) -> Agreement:
     rough, fine = (
         np.concatenate([score_clip(b, clip) for clip in clips]) for b in (quantised, exact)
     )
-    scores = np.ix_(
-        fine[:, SPEECH] >= np.median(fine[:, SPEECH]), np.unique(exact.graph.score_column)
-    )
-    same = rough[scores].argmax(axis=1) == fine[scores].argmax(axis=1)
+    speech, columns = fine[:, SPEECH] >= np.median(fine[:, SPEECH]), exact.graph.score_column
+    same = rough[speech][:, columns].argmax(axis=1) == fine[speech][:, columns].argmax(axis=1)
     choices = [
         {recognize_clip(b, clip, forced=True).command for b in (quantised, exact)} for clip in clips
     ]

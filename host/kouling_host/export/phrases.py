@@ -81,14 +81,8 @@ def _phrases(index: int, command: Command, inventory: Inventory) -> list[Phrase]
     texts = (command.text, *command.aliases)
     if inventory.kind is UnitKind.WORD:
         words = [Phrase(index, t, "", tuple(spell(t, UnitKind.WORD)), command.stop) for t in texts]
-        # A command's name may be only a label for recordings made under an alias.
-        trained = not inventory.missing(words[0].units)
-        recorded = [word for word in words if not inventory.missing(word.units)]
-        return (
-            words
-            if trained or not recorded
-            else [*recorded, *(w for w in words[1:] if w not in recorded)]
-        )
+        # A command's text may be only a name for recordings made under its aliases.
+        return words[1:] if command.aliases and inventory.missing(words[0].units) else words
     phrases = []
     for text in texts:
         pinyin = command.pinyin if text == command.text else None

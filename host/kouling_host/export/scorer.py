@@ -17,6 +17,7 @@ from kouling_host.acoustic.network import (
     TONES,
     Network,
 )
+from kouling_host.export.loudness import loud_speech
 from kouling_host.export.onnx_builder import OnnxBuilder
 from kouling_host.export.scoring import Scoring
 from kouling_host.export.search_graph import Columns
@@ -36,9 +37,10 @@ def build_scorer(
         gaussians = _unit_gaussians(onnx, model.mixtures, onnx.slice(outputs, 0, size, 1))
         tones = onnx.slice(outputs, size, size + TONES, 1)
     else:
+        observed = features
         if model.transform is not None:
-            features = onnx.op("Gemm", features, model.transform[:-1], model.transform[-1])
-        gaussians = _diagonal_gaussians(onnx, model.mixtures, features)
+            observed = onnx.op("Gemm", features, model.transform[:-1], model.transform[-1])
+        gaussians = _diagonal_gaussians(onnx, model.mixtures, observed)
         tones = onnx.op("Identity", np.zeros((frames, TONES)))
     posteriors = onnx.op("Softmax", onnx.op("Mul", gaussians, scoring.posterior_scale), axis=1)
     silence = onnx.slice(posteriors, 0, int(model.mixtures.bounds[SILENCE_STATE + 1]), 1)
@@ -50,8 +52,9 @@ def build_scorer(
             "Sigmoid", onnx.slice(outputs, size + TONES, size + TONES + SPEECH_HEADS, 1)
         )
     else:
-        heads = onnx.op("Concat", speech, speech, axis=1)
-    fixed = [speech, heads, background, np.ones((frames, 1))]
+        speech, earlier = loud_speech(onnx, model.front_end, features, speech, block)
+        heads = onnx.op("Concat", speech, earlier, axis=1)
+    fixed = [speech, heads, background, onnx.op("Identity", np.ones((frames, 1)))]
     evidence = onnx.op("Concat", *fixed, onnx.op("Softmax", tones, axis=1), sounds, classes, axis=1)
     return onnx.finish(evidence, (frames, columns.count))
 
@@ -137,10 +140,11 @@ def _sound_scores(
 
 
 def log_priors(model: Model) -> Floats:
-    """Against the typical state of speech. Silence is common in use too, so it keeps its prior."""
+    """Against the typical state. Other speech is common in use too, so it keeps its prior."""
     logs = np.log(model.priors)
     logs -= np.median(logs)
-    logs[[SILENCE_STATE, model.inventory.background_state or SILENCE_STATE]] = 0
+    if (background := model.inventory.background_state) is not None:
+        logs[background] = 0
     return logs
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from kouling_host.acoustic.model import Model
 from kouling_host.acoustic.network import HINDSIGHT, LOOKAHEAD
+from kouling_host.export.loudness import LOUDNESS_HINDSIGHT
 from kouling_models.bundle import Thresholds, Timing
 
 _BLOCK_FRAMES = 6
@@ -22,9 +23,25 @@ class Scoring:
     pause_cost: float  # for silence between a command's syllables
 
 
-GMM_SCORING = Scoring(0.15, 0.4, 0.0, 0.15, 0.0, 1.6, 0.1)
-NETWORK_SCORING = Scoring(1.0, 1.0, 0.5, 0.3, 0.7, 4.0, 0.4)
-THRESHOLDS = Thresholds(movement=0.0, stop_in_speech=-0.5, stop_alone=-2.0, tie=2.0)
+GMM_SCORING = Scoring(
+    acoustic_scale=0.15,
+    posterior_scale=0.4,
+    prior_scale=0.0,
+    transition_scale=0.15,
+    tone_weight=0.0,
+    background_cost=3.0,
+    pause_cost=0.1,
+)
+NETWORK_SCORING = Scoring(
+    acoustic_scale=1.0,
+    posterior_scale=1.0,
+    prior_scale=0.4,
+    transition_scale=0.3,
+    tone_weight=0.7,
+    background_cost=5.0,
+    pause_cost=0.4,
+)
+THRESHOLDS = Thresholds(movement=-1.2, stop_in_speech=-1.3, stop_alone=-3.0, tie=2.0)
 
 
 def scoring_for(model: Model) -> Scoring:
@@ -32,5 +49,5 @@ def scoring_for(model: Model) -> Scoring:
 
 
 def timing_for(model: Model) -> Timing:
-    lags = (LOOKAHEAD, HINDSIGHT) if model.network else (0, 0)
+    lags = (LOOKAHEAD, HINDSIGHT) if model.network else (0, LOUDNESS_HINDSIGHT)
     return Timing(_BLOCK_FRAMES, model.stride, *lags)

@@ -53,7 +53,13 @@ def _cached(clip: Clip, kind: str, compute: Callable[[], NDArray[Any]]) -> NDArr
         source = clip.path.stat()
     except OSError:
         return compute()  # reading the clip explains what is wrong with it
-    identity = (_REVISION, str(clip.path.absolute()), clip.span, source.st_size, source.st_mtime_ns)
+    identity = (
+        _REVISION,
+        os.path.realpath(clip.path),
+        clip.span,
+        source.st_size,
+        source.st_mtime_ns,
+    )
     name = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
     path = cache_folder() / kind / name[:2] / f"{name}.npy"
     try:

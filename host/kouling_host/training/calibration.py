@@ -31,12 +31,17 @@ _PIECES_IN_LIST = 25
 _NEAR_MISSES = 5  # for each piece
 _WRONG_MATCHES = 4  # the best-scoring wrong phrases that each piece contributes
 _RIDGE = 0.3
-_UNSIGNED = ("bias", "log of the units", "hurried share")
+# Words that training never heard resemble commands more than the made-up ones do.
+_UNHEARD_WORD_LOG_ODDS = 2.0
+_UNSIGNED = ("bias", "log of the units")
 
 
 def calibrate(model: Model, recordings: Recordings, lists: int, seed: int) -> Model:
     """The model with confidence weights fitted on `lists` made-up lists of commands."""
-    return replace(model, confidence_weights=fit_weights(*trials(model, recordings, lists, seed)))
+    weights = fit_weights(*trials(model, recordings, lists, seed))
+    if model.inventory.kind is UnitKind.WORD:
+        weights[MEASURES.index("bias")] -= _UNHEARD_WORD_LOG_ODDS
+    return replace(model, confidence_weights=weights)
 
 
 def trials(model: Model, recordings: Recordings, lists: int, seed: int) -> tuple[Floats, Bools]:
@@ -70,6 +75,7 @@ def _try_list(
     rng, inventory = np.random.default_rng(seed), model.inventory
     pieces = [_piece(recordings, maker, inventory, rng) for _ in range(_PIECES_IN_LIST)]
     said = [_spelling(piece, inventory) for piece in pieces]
+    spellings: list[Spelling]
     if inventory.kind is UnitKind.WORD:
         spellings = [(Unit(name),) for name in inventory.names[1:] if name != BACKGROUND]
     else:

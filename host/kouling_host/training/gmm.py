@@ -25,9 +25,11 @@ from kouling_host.training import reestimation, tying
 from kouling_host.training.utterances import Utterance
 from kouling_models.arrays import Floats, Ints
 from kouling_models.errors import KoulingError
+from kouling_models.manifest import Clip
 
 SHORTEST_PAUSE = 6  # frames
 _BATCH_CLIPS = 100
+_MOST_HELD_BYTES = 800_000_000
 _FIRST_STAGE_CLIPS = 1500  # enough for states that the tree will replace
 _FRAMES_PER_GAUSSIAN = 40
 _FRAMES_PER_TIED_STATE = 150
@@ -65,6 +67,8 @@ class GmmTrainer:
     def __init__(self, cache: FeatureCache, settings: GmmSettings, seed: int = 0) -> None:
         self._cache, self._settings, self._seed = cache, settings, seed
         self._rng = np.random.default_rng(seed)
+        self._held: dict[Clip, tuple[Floats, Floats]] = {}
+        self._held_bytes = 0
 
     def train(self, utterances: Sequence[Utterance], kind: UnitKind) -> tuple[Hmms, list[Aligned]]:
         """The HMMs, and the alignment of each utterance that fits its text."""
@@ -134,7 +138,7 @@ class GmmTrainer:
         inventory, stay = hmms.inventory, hmms.stay
         results, frames, states, weights = [], [], [], []
         for item in batch:
-            features = self._frames(item.utterance)
+            features, levels = self._arrays(item.utterance.clip)
             if item.utterance.is_background:
                 item = replace(item, fits=True)
             elif realign:
@@ -142,9 +146,7 @@ class GmmTrainer:
                     features, item.alignment, inventory, hmms.mixtures, stay, SHORTEST_PAUSE
                 )
                 if path:
-                    path = trimmed(
-                        path, cached_levels(item.utterance.clip), inventory, SHORTEST_PAUSE
-                    )
+                    path = trimmed(path, levels, inventory, SHORTEST_PAUSE)
                 item = replace(item, alignment=path or item.alignment, fits=path is not None)
             results.append(item)
             frames.append(features)
@@ -178,13 +180,23 @@ class GmmTrainer:
         return item.utterance.weight if self._settings.weigh_speakers else 1.0
 
     def _frames(self, utterance: Utterance) -> Floats:
-        frames = self._cache.features(utterance.clip)
+        return self._arrays(utterance.clip)[0]
+
+    def _arrays(self, clip: Clip) -> tuple[Floats, Floats]:
+        """Features and levels. What does not fit in memory streams from the cache on each pass."""
+        if clip in self._held:
+            return self._held[clip]
+        frames = self._cache.features(clip)
         if self._settings.level_spread_db:
             # A change of level only shifts the first cepstrum. Each clip keeps its own shift.
             rng = np.random.default_rng([self._seed, zlib.crc32(frames[-8:].tobytes())])
             nats = rng.normal(-0.5, 1) * self._settings.level_spread_db * np.log(10) / 10
             frames[:, 0] += nats * self._cache.front_end.cosines[:, 0].sum()
-        return frames
+        arrays = frames, cached_levels(clip)
+        if self._held_bytes < _MOST_HELD_BYTES:
+            self._held[clip] = arrays
+            self._held_bytes += frames.nbytes
+        return arrays
 
 
 def _first_guess(utterance: Utterance, inventory: Inventory) -> Alignment:

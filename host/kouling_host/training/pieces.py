@@ -101,8 +101,8 @@ def faded(piece: Piece, rise: int, fall: int) -> Piece:
 
 
 def pause(frames: int) -> Piece:
-    segment = [np.array([value], np.int32) for value in (SILENCE_UNIT, 0, frames)]
-    alignment = Alignment(*segment, positions=np.zeros(frames, np.int16))
+    unit, tone, duration = np.array([[SILENCE_UNIT], [0], [frames]], np.int32)
+    alignment = Alignment(unit, tone, duration, np.zeros(frames, np.int16))
     return Piece(np.zeros(frames * HOP, np.float32), alignment)
 
 

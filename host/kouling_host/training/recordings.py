@@ -54,8 +54,11 @@ class Recordings:
 
     def scene_maker(self, rng: np.random.Generator) -> SceneMaker:
         """A maker with newly generated noises and rooms."""
-        voices = [_without_ends(self.draw(rng)) for _ in range(_BABBLE_VOICES)]
-        surroundings = Surroundings.generate(voices, self._sounds.noises, self._sounds.rooms, rng)
+        drawn = [self.draw(rng) for _ in range(_BABBLE_VOICES)]
+        voices, pauses = [*map(_without_ends, drawn)], [*map(_opening_pause, drawn)]
+        surroundings = Surroundings.generate(
+            voices, pauses, self._sounds.noises, self._sounds.rooms, rng
+        )
         return SceneMaker(self.draw, self._inventory, surroundings)
 
 
@@ -66,6 +69,14 @@ def _syllables(alignment: Alignment) -> list[tuple[int, ...]]:
         [alignment.units[ends - 1], alignment.units[ends], alignment.tones[ends]], axis=1
     )
     return list(map(tuple, parts.tolist()))
+
+
+def _opening_pause(recording: Recording) -> Samples:
+    """The sound of the room before the speech; empty if there is too little of it."""
+    frames = int(
+        np.argmax(recording.alignment.per_frame(recording.alignment.units) != SILENCE_UNIT)
+    )
+    return recording.samples[15 * HOP : (frames - 10) * HOP if frames > 55 else 0]
 
 
 def _without_ends(recording: Recording) -> Samples:

@@ -37,8 +37,8 @@ class SceneMaker:
         self._draw, self._inventory, self._surroundings = draw_recording, inventory, surroundings
 
     def scene(self, rng: np.random.Generator) -> Piece:
-        if rng.random() < 0.025:
-            dry = pause(200)
+        if rng.random() < 0.03:
+            dry = pause(int(rng.integers(120, 250)))
         elif self._inventory.kind is UnitKind.WORD:
             dry = _among_pauses([self.word(rng), self.word(rng)], rng, 12)
         elif rng.random() < 0.5:
@@ -61,7 +61,7 @@ class SceneMaker:
         speech = dry.alignment.per_frame(dry.alignment.units) != SILENCE_UNIT
         samples = self._surroundings.apply(dry.samples, speech, rng)
         # Streams start, and recordings end, in digital silence.
-        before, after = (pause(int(rng.integers(1, 15)) * (rng.random() < 0.3)) for _ in range(2))
+        before, after = (pause(int(rng.integers(1, 30)) * (rng.random() < 0.25)) for _ in range(2))
         return joined([before, Piece(samples, dry.alignment), after])
 
     def _sentence(self, rng: np.random.Generator) -> Piece:
@@ -156,7 +156,7 @@ def _without_long_ends(piece: Piece) -> Piece:
 
 
 def _syllable_run(recording: Recording, syllables: int, rng: np.random.Generator) -> Ints:
-    """The segments of syllables in a row. Rare ones, and those beside a real pause, are likelier."""
+    """The segments of syllables in a row. Rare ones, and those by a real pause, are likelier."""
     alignment = recording.alignment
     gaps = np.flatnonzero(alignment.units == SILENCE_UNIT)
     syllables = min(syllables, len(gaps) - 1)
@@ -186,8 +186,13 @@ def _scrambled(recording: Recording, syllables: int, rng: np.random.Generator) -
     return np.concatenate([np.arange(gaps[i] + 1, gaps[i + 1]) for i in chosen])
 
 
-def _among_pauses(pieces: list[Piece], rng: np.random.Generator, longest: int = 50) -> Piece:
-    parts = [pause(int(rng.integers(1, longest)))]
+def _among_pauses(pieces: list[Piece], rng: np.random.Generator, usual: int = 45) -> Piece:
+    """Some pauses outlast the network's memory, or it would learn that speech is then due."""
+    parts = [pause(int(rng.integers(50, 130) if rng.random() < 0.3 else rng.integers(1, usual)))]
     for piece in pieces:
-        parts += [piece, pause(int(rng.integers(longest // 3, longest)))]
+        is_long = rng.random() < 0.1
+        parts += [
+            piece,
+            pause(int(rng.integers(50, 110) if is_long else rng.integers(usual // 3, usual))),
+        ]
     return joined(parts)

@@ -1,0 +1,45 @@
+"""Telling speech from background by loudness, for GMMs, which can take steady noise for speech."""
+
+import numpy as np
+
+from kouling_host.export.onnx_builder import OnnxBuilder
+from kouling_models.arrays import Floats
+from kouling_models.front_end import FrontEnd
+
+LOUDNESS_HINDSIGHT = 24  # frames
+_MEMORY = 60  # frames in which the loudest is sought
+_FULL_DB, _NONE_DB = 11.0, 17.0  # below that loudest frame
+_OFFSET_DB = 200.0  # makes the zeros that a stream starts with quieter than any audio
+
+
+def loud_speech(
+    onnx: OnnxBuilder, front_end: FrontEnd, features: str, speech: str, block: int
+) -> tuple[str, str]:
+    """`speech` (block, 1) without what is far below the sounds near it: now, and in hindsight."""
+    decibels = 10 / np.log(10) / front_end.cosines[:, 0].sum()
+    level = onnx.op("Add", onnx.op("Mul", onnx.slice(features, 0, 1, 1), decibels), _OFFSET_DB)
+    levels = onnx.with_past(level, block, _MEMORY, 1)
+    windows = onnx.op("Gather", levels, np.arange(block)[:, None] + np.arange(_MEMORY + 1))
+    floor = onnx.op("Sub", onnx.op("ReduceMax", windows, axes=[1], keepdims=0), _NONE_DB)
+    speeches = onnx.with_past(speech, block, _MEMORY, 1)
+
+    def gated(lag: int) -> str:
+        own_level, own_speech = (
+            onnx.slice(x, _MEMORY - lag, _MEMORY - lag + block) for x in (levels, speeches)
+        )
+        share = onnx.op("Div", onnx.op("Sub", own_level, floor), _NONE_DB - _FULL_DB)
+        return onnx.op("Mul", own_speech, onnx.op("Clip", share, 0.0, 1.0))
+
+    return gated(0), gated(LOUDNESS_HINDSIGHT)
+
+
+def loud_speech_of_clip(front_end: FrontEnd, features: Floats, speech: Floats) -> list[Floats]:
+    """`loud_speech` in numpy, for a whole clip's `speech` (T,)."""
+    decibels = 10 / np.log(10) / front_end.cosines[:, 0].sum()
+    levels, speeches = (
+        np.lib.stride_tricks.sliding_window_view(np.pad(x, (_MEMORY, 0)), _MEMORY + 1)
+        for x in (features[:, 0] * decibels + _OFFSET_DB, speech)
+    )
+    shares = (levels - levels.max(axis=1, keepdims=True) + _NONE_DB) / (_NONE_DB - _FULL_DB)
+    gated = speeches * np.clip(shares, 0, 1)
+    return [gated[:, _MEMORY - lag] for lag in (0, LOUDNESS_HINDSIGHT)]

@@ -1,0 +1,107 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from host_program import host
+from kouling import CommandEvent
+from kouling.demo.speech import demo_clips
+from kouling.recognizer import ClipResult
+from kouling_host.evaluation.summary import count_at_most, summarise, tally, wilson_interval
+from kouling_host.evaluation.trials import Trial, mentioned
+from kouling_models.bundle import SHIPPED
+from kouling_models.commands import Command, CommandSet
+from kouling_models.manifest import Clip, write_manifest
+from requirements import require_programs
+
+COMMANDS = CommandSet((Command(1, "go"), Command(2, "停止", stop=True)))
+BUNDLE = SHIPPED / "robot.bundle"
+
+
+def trial(said, heard, speaker="a", **labels):
+    events = [CommandEvent(heard, 1, heard == "停止", 0, 1, 1, 0.9)] if heard else []
+    clip = Clip(Path("x"), speaker, said, labels=labels)
+    return Trial(clip, 0, said if COMMANDS.find(said) else None, ClipResult.of(events), 900)
+
+
+@given(st.integers(0, 200), st.integers(1, 200))
+def test_intervals_equal_scipys(right, wrong):
+    expected = stats.binomtest(right, right + wrong).proportion_ci(method="wilson")
+    assert wilson_interval(right, right + wrong) == pytest.approx(tuple(expected), abs=1e-6)
+    assert stats.poisson.cdf(right, count_at_most(right)) == pytest.approx(0.05)
+
+
+def test_errors_that_cluster_by_speaker_widen_the_interval():
+    spread = tally([trial("go", "go" if i % 10 else None, str(i // 20)) for i in range(200)])
+    clustered = tally([trial("go", "go" if i >= 20 else None, str(i // 20)) for i in range(200)])
+    assert spread.accuracy == clustered.accuracy == 0.9
+    assert clustered.interval[0] < spread.interval[0] - 0.1
+
+
+def test_every_outcome_is_counted_where_it_belongs():
+    commands = [
+        trial("go", "go", group="women"),
+        trial("go", "停止", "b"),
+        trial("停止", None, "b"),
+    ]
+    others = [
+        trial("chat", "go"),
+        trial("", "停止"),
+        trial("going", None),
+        trial("请停止吧", "停止"),
+    ]
+    summary = summarise(commands + others, COMMANDS)
+    overall, false = summary.overall, summary.false_accepts
+    assert (overall.correct, overall.wrong, overall.missed, overall.total) == (1, 1, 1, 3)
+    assert {name: t.accuracy for name, t in summary.by["speaker"].items()} == {"a": 1, "b": 0}
+    assert summary.by["group"]["women"].total == 1
+    assert summary.confusions == [("go", "停止", 1), ("停止", None, 1)]
+    assert (false.clips, false.accepted, false.left_out, false.hours) == (3, 2, 1, 0.75)
+    assert false.movements_per_hour == false.stops_per_hour == 1 / 0.75
+
+
+def test_a_command_is_mentioned_only_as_a_whole_word():
+    assert [c.text for c in mentioned(COMMANDS, "Let it GO, 停止了")] == ["go", "停止"]
+    assert not mentioned(COMMANDS, "long ago he was good")
+
+
+@pytest.fixture
+def demo_corpus(tmp_path):
+    clips = [replace(clip, labels={"pace": "slow"}) for clip in demo_clips()]
+    clips[0] = replace(clips[0], text="後退", speaker="<script>alert(1)</script>")
+    clips[1] = replace(clips[1], text="你好")
+    write_manifest(tmp_path / "demo.csv", clips)
+    return tmp_path / "demo.csv"
+
+
+def test_a_stream_gives_the_counts_of_its_clips(demo_corpus):
+    for options in ([], ["--stream"]):
+        (result,) = host("eval", BUNDLE, demo_corpus, "--json", *options).json
+        assert (result["correct"], result["wrong"]) == (len(demo_clips()) - 2, 1)
+        assert result["false_accepts"]["accepted"] == 1
+
+
+def test_the_report_in_a_browser(demo_corpus, tmp_path):
+    require_programs("chromium")
+    from playwright.sync_api import sync_playwright
+
+    report = tmp_path / "report.html"
+    host("eval", BUNDLE, demo_corpus, "--snr", 40, "--snr", -10, "--report", report)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(report.as_uri())
+        assert "向後轉" in page.inner_text("#confusions thead")
+        assert "noise at -10 dB" in page.inner_text("#by-condition")
+        assert "slow" in page.inner_text("#by-pace")
+        assert "<script>alert(1)</script>" in page.inner_text("#by-speaker")
+        assert page.eval_on_selector("#curve", "image => image.naturalWidth") > 100
+        page.click("h1")
+        play = "async audio => { await audio.play(); return audio.duration }"
+        assert page.eval_on_selector("#errors audio", play) > 0.3
+        assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]

@@ -1,0 +1,106 @@
+import hashlib
+import os
+import zlib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kouling_models.bundle import SHIPPED, load_bundle
+from kouling_models.container import FileFormat
+from kouling_models.errors import KoulingError
+from kouling_models.files import write_atomic
+
+FORMAT = FileFormat("bundle", version=1, max_megabytes=1)
+
+
+def read(path):
+    return FORMAT.read(path, lambda fields, arrays: (fields, arrays))
+
+
+def with_checksum(body):
+    packed = zlib.compress(body)
+    return f"kouling bundle 1 {hashlib.sha256(packed).hexdigest()}\n".encode() + packed
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("container") / "good"
+    FORMAT.write(path, {"name": "前進\n"}, {"a": np.arange(6.0).reshape(2, 3).T})
+    return path
+
+
+def test_fields_and_arrays_come_back(saved):
+    fields, arrays = read(saved)
+    assert fields == {"name": "前進\n"}
+    assert arrays["a"].tolist() == [[0, 3], [1, 4], [2, 5]]
+
+
+@given(st.data())
+def test_any_cut_or_changed_byte_is_refused(saved, data):
+    content, path = bytearray(saved.read_bytes()), saved.with_name("bad")
+    place = data.draw(st.integers(0, len(content) - 1))
+    if data.draw(st.booleans()):
+        del content[place:]
+    else:
+        content[place] ^= 0x40
+    path.write_bytes(content)
+    with pytest.raises(KoulingError, match="bad"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not a kouling bundle"),
+        (b"kouling bundle 2 abc\n", "upgrade kouling"),
+        (b"kouling model 1 abc\n", "is a model, not a bundle"),
+        (bytes(1_000_001), "over the limit of 1 MB"),
+        (with_checksum(bytes(50_000_000)), "over the limit of 1 MB"),
+        (with_checksum(b'{"fields": {}, "arrays": [["a", "|O", [1]]]}\n12345678'), "type"),
+        (
+            with_checksum(b'{"fields": {}, "arrays": [["a", "<f8", [99999999999]]]}\n'),
+            "not a valid",
+        ),
+        (with_checksum(b"[" * 100_000 + b"\n"), "not a valid"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, message):
+    (tmp_path / "x").write_bytes(content)
+    with pytest.raises(KoulingError, match=message):
+        read(tmp_path / "x")
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(KoulingError, match="absent"):
+        load_bundle(tmp_path / "absent")
+
+
+def test_a_scorer_that_names_another_file_is_refused(tmp_path):
+    import onnx
+
+    bundle = load_bundle()
+    graph = onnx.load_from_string(bundle.scorer)
+    onnx.external_data_helper.set_external_data(graph.graph.initializer[0], "weights.bin")
+    replace(bundle, scorer=graph.SerializeToString()).save(tmp_path / "x")
+    with pytest.raises(KoulingError, match="another file"):
+        load_bundle(tmp_path / "x")
+
+
+def test_a_full_disk_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    write_atomic(tmp_path / "x", b"earlier")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(KoulingError, match="No space left"):
+        write_atomic(tmp_path / "x", b"later")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
+
+
+def test_shipped_files_stay_small():
+    assert (SHIPPED / "robot.bundle").stat().st_size <= 1_500_000
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 10_000_000
