@@ -173,8 +173,8 @@ class Figures:
                 recognize_clip(bundle, clip.read(), forced=self.forced).command != clip.text
                 for clip in self.test[name]
             ]
-        differing = (quick.ravel() != exported).sum()
-        yield f"{quick.sum()} errors, and {sum(exported)} exported; {differing} of {quick.size} differ"
+        differ = f"{(quick.ravel() != exported).sum()} of {quick.size} differ"
+        yield f"{quick.sum()} errors, and {sum(exported)} exported; {differ}"
 
     def speed(self) -> Iterator[str]:
         seconds = []

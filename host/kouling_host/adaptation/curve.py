@@ -15,7 +15,7 @@ from kouling_host.adaptation.evidence import Ear, Hearing
 from kouling_host.adaptation.labelling import labelled_take
 from kouling_host.adaptation.method import Method
 from kouling_host.adaptation.pipeline import AdaptationPlan, adapt_to_takes
-from kouling_host.adaptation.takes import Take, fixed_part, outputs, trimmed
+from kouling_host.adaptation.takes import Take, fixed_part, trimmed
 from kouling_host.corpus import attempt, skip_bad_clips
 from kouling_host.export.phrases import spell_commands
 from kouling_host.parallel import progress
@@ -54,8 +54,7 @@ class Judge:
         return fixed_part(self._model, sound)
 
     def heard(self, model: Model, clips: Sequence[Floats]) -> list[Command | None]:
-        frames = [outputs(model, fixed) for fixed in clips]
-        hearings = self._ear.hear(model, frames, confidences=not self._forced)
+        hearings = self._ear.hear(model, clips, confidences=not self._forced)
         return [self._decide(model, hearing) for hearing in hearings]
 
     def _decide(self, model: Model, hearing: Hearing) -> Command | None:

@@ -16,6 +16,8 @@ from kouling.decoder.search import DEAD, Match
 from kouling_host.acoustic.inventory import SILENCE_STATE
 from kouling_host.acoustic.model import Model
 from kouling_host.acoustic.network import TONES
+from kouling_host.adaptation import takes
+from kouling_host.export.loudness import loud_speech_of_clip
 from kouling_host.export.phrases import Phrase
 from kouling_host.export.scorer import log_priors
 from kouling_host.export.scoring import THRESHOLDS, scoring_for, timing_for
@@ -90,13 +92,13 @@ class Ear:
     def hear(
         self, model: Model, clips: Sequence[Floats], *, confidences: bool = True
     ) -> list[Hearing]:
-        """`clips` are each `outputs(model, …)`. Without `confidences`, only scores are filled."""
+        """`clips` are each a `fixed_part`. Without `confidences`, only scores are filled."""
         graph, scorer = self._bundle.graph, _GaussianScorer(model, self._scoring.prior_scale)
         chains = (graph.bounds, graph.unit == PAUSE, graph.log_stay, graph.log_leave)
         classes = self._classes[model.mixtures.owners] if confidences else None
         hearings = []
-        for outputs in clips:
-            evidence = self._evidence(model, scorer, outputs, classes)
+        for fixed in clips:
+            evidence = self._evidence(model, scorer, fixed, classes)
             places = np.ascontiguousarray(evidence[:, graph.score_column])
             hearings.append(Hearing(evidence, *_search(places, *chains)))
         return hearings
@@ -106,9 +108,10 @@ class Ear:
         return log_odds(self.bundle(model), match) if match else -np.inf
 
     def _evidence(
-        self, model: Model, scorer: "_GaussianScorer", outputs: Floats, classes: Floats | None
+        self, model: Model, scorer: "_GaussianScorer", fixed: Floats, classes: Floats | None
     ) -> Floats:
         scoring, bounds, size = self._scoring, model.mixtures.bounds, model.mixtures.means.shape[1]
+        outputs = takes.outputs(model, fixed)
         gaussians = scorer.scores(outputs[:, :size])
         scores = _state_scores(gaussians, bounds, self._states) - gaussians.max(axis=1)[:, None]
         scores *= scoring.acoustic_scale
@@ -123,11 +126,14 @@ class Ear:
         evidence[:, _FIRST_SOUND:first_class] = sounds
         if classes is not None:
             shares = _softmax_in_place(gaussians, scorer.priors, scoring.posterior_scale)
-            evidence[:, SPEECH] = 1 - shares[:, : bounds[SILENCE_STATE + 1]].sum(axis=1)
-            evidence[:, [SPEECH_COMING, SPEECH_EARLIER]] = (
-                expit(outputs[:, size + TONES :]) if model.network else evidence[:, [SPEECH]]
-            )
             evidence[:, first_class:] = shares @ classes
+            speech = 1 - shares[:, : bounds[SILENCE_STATE + 1]].sum(axis=1)
+            if model.network:
+                columns = [speech, *expit(outputs[:, size + TONES :]).T]
+            else:
+                now, earlier = loud_speech_of_clip(model.front_end, fixed, speech)
+                columns = [now, now, earlier]
+            evidence[:, [SPEECH, SPEECH_COMING, SPEECH_EARLIER]] = np.column_stack(columns)
         return evidence
 
 

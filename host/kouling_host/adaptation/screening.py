@@ -11,7 +11,8 @@ import numpy as np
 from kouling_host.adaptation.takes import Take
 from kouling_host.adaptation.trial import Fit, Spelling
 
-_LEAST_SHARE = 0.5  # of a rival text's score
+_LEAST_SCORE = 15.0  # a second
+_LARGEST_DEFICIT = 45.0  # in score a second, behind a rival text
 _LEAST_LOG_ODDS = -5.0  # for a short text
 _SHORT_UNITS = 8
 
@@ -22,9 +23,11 @@ def objections(takes: Sequence[Take], fits: Sequence[Fit]) -> dict[Take, str]:
     swapped, found = _swapped(takes, fits), {}
     for take, fit in zip(takes, fits, strict=True):
         own = texts[take.units]
-        if fit.rival and (fit.score < _LEAST_SHARE * fit.rival_score or take.units in swapped):
+        is_beaten = fit.rival_score - fit.score > _LARGEST_DEFICIT * fit.seconds
+        is_unsure = len(take.units) <= _SHORT_UNITS and fit.log_odds < _LEAST_LOG_ODDS
+        if fit.rival and (is_beaten or take.units in swapped):
             found[take] = f"it sounds like {texts.get(fit.rival, 'another command')}, not {own}"
-        elif fit.score <= 0 or (len(take.units) <= _SHORT_UNITS and fit.log_odds < _LEAST_LOG_ODDS):
+        elif is_unsure or fit.score <= _LEAST_SCORE * fit.seconds:
             found[take] = f"it does not sound like {own}"
     return found
 

@@ -26,7 +26,7 @@ def beep_model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def muffled(tmp_path_factory):
-    """Writes a corpus of a new speaker, who is steady, and whose microphone dulls the high notes."""
+    """Writes a corpus of a new, steady speaker, whose microphone dulls the high notes."""
 
     def write(takes, seed, relabel=None):
         rng, folder, clips = np.random.default_rng(seed), tmp_path_factory.mktemp("mei"), []

@@ -11,7 +11,7 @@ from kouling.decoder.search import search_clip
 from kouling.demo.speech import demo_clips
 from kouling_host.acoustic.model import load_model
 from kouling_host.adaptation.evidence import Ear
-from kouling_host.adaptation.takes import fixed_part, outputs
+from kouling_host.adaptation.takes import fixed_part
 from kouling_host.export.compiler import compile_bundle
 from kouling_host.export.phrases import spell_commands
 from kouling_models.bundle import load_bundle
@@ -33,7 +33,7 @@ def test_evidence_search_and_confidence_equal_the_exported_bundles(case):
     model, commands, samples = case
     bundle = compile_bundle(model, commands, quantised=False)
     ear = Ear(model, commands, spell_commands(commands, model.inventory))
-    (hearing,) = ear.hear(model, [outputs(model, fixed_part(model, samples))])
+    (hearing,) = ear.hear(model, [fixed_part(model, samples)])
     evidence = score_clip(bundle, samples)[: len(hearing.evidence)]
     np.testing.assert_allclose(hearing.evidence, evidence, atol=0.01, rtol=1e-3)
     search, scores, ends = search_clip(bundle.graph, hearing.evidence)
