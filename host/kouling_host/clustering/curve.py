@@ -38,10 +38,11 @@ def gain_curve(pool: Pool, auditions: Auditions | None, seed: int) -> Curve:
     others = np.setdiff1d(np.arange(len(pool.distances)), order)
     judges = others[:: len(others) // _JUDGES + 1]
     if auditions and len((test := _speech(auditions, judges))[1]):
-        frames, states = (array[:: len(array) // _JUDGED_FRAMES + 1] for array in test)
+        step = len(test[1]) // _JUDGED_FRAMES + 1
+        frames, states = test[0][::step], test[1][::step]
         shares = (_recognised(auditions, order[:count], frames, states) for count in counts)
         return Curve("sounds recognised, % of frames", counts, tuple(shares))
-    nearness = (1 - pool.distances[np.ix_(others, order[:n])].min(axis=1).mean() for n in counts)
+    nearness = (1 - pool.distances[order[:n]].min(axis=0)[others].mean() for n in counts)
     return Curve("1 - distance to the nearest centre", counts, tuple(map(float, nearness)))
 
 

@@ -58,7 +58,7 @@ def combined_costs(pool: Pool, count: int) -> Costs:
     reach = pool.distances[np.ix_(pool.candidates, represented)]
 
     def costs(chosen: Sequence[int]) -> Floats:
-        nearest = pool.distances[np.ix_(chosen, represented)].min(axis=0, initial=np.inf)
+        nearest = pool.distances[list(chosen)][:, represented].min(axis=0, initial=np.inf)
         return (
             pool.penalties[pool.candidates] / count
             - _COVER_WEIGHT * _cover_with(pool, chosen)
@@ -98,6 +98,6 @@ def _nearness(pool: Pool) -> Costs:
     def costs(chosen: Sequence[int]) -> Floats:
         if not chosen:
             return -pool.distances.mean(axis=1)[pool.candidates]
-        return -pool.distances[np.ix_(pool.candidates, chosen)].min(axis=1)
+        return -pool.distances[list(chosen)].min(axis=0)[pool.candidates]
 
     return costs

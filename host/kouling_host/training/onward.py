@@ -104,7 +104,8 @@ def _labelled(model: Model, clips: Sequence[Clip]) -> list[tuple[Clip, Take]]:
 
 def _screened(labelled: Sequence[tuple[Clip, Take]], fits: dict[Take, Fit]) -> list[Take]:
     """The takes that seem to say their text."""
-    takes, doubts = [take for _, take in labelled], {}
+    takes = [take for _, take in labelled]
+    doubts: dict[Take, str] = {}
     # One at a time, because one person's two swapped words would vanish among everyone's.
     for name in dict.fromkeys(clip.speaker for clip, _ in labelled):
         own = [take for clip, take in labelled if clip.speaker == name]
