@@ -15,8 +15,8 @@ MEASURES = (
     "worst unit's state gap",
     "summed state gap",
     "worst unit fit",
-    "summed unit fit",
-    "summed tone fit",
+    "mean unit fit",
+    "mean tone fit",
     "worst tone fit",
     "log of the units",
 )
@@ -40,7 +40,8 @@ def measures(bundle: Bundle, match: Match) -> Floats:
     toned = graph.tone_column[places] != CERTAIN
     heard = np.bincount(units, toned * evidence[frames, graph.tone_column[places]]) + 1e-9
     tones = np.log(heard / (np.bincount(units, toned) + 1e-9) + _LEAST_PROBABILITY)
-    pooled = [gaps.mean(), gaps.min(), gaps.sum(), fits.min(), fits.sum(), tones.sum(), tones.min()]
+    mean_tone = tones.sum() / max(len(np.unique(units[toned])), 1)
+    pooled = [gaps.mean(), gaps.min(), gaps.sum(), fits.min(), fits.mean(), mean_tone, tones.min()]
     return np.array([1, *pooled, math.log(len(lengths))])
 
 

@@ -18,7 +18,7 @@ PAUSE_SECONDS = 0.21
 SENSITIVITY_SPAN = 8.0  # log-odds between sensitivity 0 and 1
 _EDGE_SECONDS = 0.03  # next to a command, where alignment and speech detection may disagree
 _STRAY_SPEECH_SECONDS = 0.06  # that a pause may hold
-_CERTAINTY = 4  # a power on the probability of speech, so that doubtful noise counts little
+_CERTAINTY = 8  # a power on the probability of speech, so that doubtful noise counts little
 _LONGEST_INNER_PAUSE_SECONDS = 0.5
 _SHORTEST_SPEECH_SECONDS = 0.15  # that is worth a rejection of its own
 

@@ -12,6 +12,7 @@ from kouling.decoder.search import search_clip
 from kouling.recognizer import ClipResult, recognize_clip
 from kouling_host.corpus import attempt, skip_bad_clips
 from kouling_host.evaluation.conditions import Conditions
+from kouling_host.lexicon.pinyin import is_chinese
 from kouling_host.parallel import batches, in_parallel, progress
 from kouling_models.arrays import Samples
 from kouling_models.audio import SAMPLE_RATE
@@ -98,7 +99,9 @@ def mentioned(commands: CommandSet, text: str) -> list[Command]:
 
 
 def _occurs(phrase: str, text: str) -> bool:
-    return phrase in text and bool(re.search(f"(?<![a-z']){re.escape(phrase)}(?![a-z'])", text))
+    if phrase not in text or any(map(is_chinese, phrase)):
+        return phrase in text
+    return bool(re.search(f"(?<![a-z']){re.escape(phrase)}(?![a-z'])", text))
 
 
 def _run_batch(

@@ -6,23 +6,13 @@ from itertools import combinations
 
 from kouling_host.acoustic.inventory import Inventory
 from kouling_host.lexicon.pinyin import UnreadableTextError, read_characters, read_pinyin
-from kouling_host.lexicon.units import Unit, UnitKind, spell, spell_syllables
+from kouling_host.lexicon.units import Unit, UnitKind, merged, spell, spell_syllables
 from kouling_models.commands import Command, CommandSet
 from kouling_models.errors import KoulingError
 
 MOST_SYLLABLES = 12
 MOST_PHRASES = 1000
 _FEW_TOKENS = 5
-# Sounds that many speakers merge, or that 8 kHz audio hardly tells apart.
-_ALIKE = {
-    "zh-": "z-",
-    "ch-": "c-",
-    "sh-": "s-",
-    "n-": "l-",
-    "-i(zh)": "-i(z)",
-    "-ing": "-in",
-    "-eng": "-en",
-}
 
 
 @dataclass(frozen=True)
@@ -104,4 +94,4 @@ def _rivals(phrases: Sequence[Phrase]) -> Iterator[tuple[Phrase, Phrase]]:
 
 
 def _merged_sounds(phrase: Phrase) -> list[str]:
-    return [_ALIKE.get(unit.name, unit.name) for unit in phrase.units]
+    return [unit.name for unit in merged(phrase.units)]

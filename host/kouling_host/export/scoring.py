@@ -41,7 +41,8 @@ NETWORK_SCORING = Scoring(
     background_cost=5.0,
     pause_cost=0.4,
 )
-THRESHOLDS = Thresholds(movement=-1.2, stop_in_speech=-1.3, stop_alone=-3.0, tie=2.0)
+# Running speech offers thousands of chances an hour to hear a stop, and lone words few.
+THRESHOLDS = Thresholds(movement=-1.3, stop_in_speech=-0.4, stop_alone=-3.0, tie=3.0)
 
 
 def scoring_for(model: Model) -> Scoring:

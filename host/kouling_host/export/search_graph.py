@@ -1,5 +1,6 @@
 """Phrases to the robot's search graph, and the columns of evidence that it needs."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from kouling_host.acoustic.network import TONES
 from kouling_host.export.phrases import Phrase
 from kouling_host.export.scoring import Scoring
 from kouling_host.lexicon.pinyin import NEUTRAL_TONE
-from kouling_host.lexicon.units import UnitKind, is_initial
+from kouling_host.lexicon.units import TWINS, UnitKind, is_initial, merged
 from kouling_models.graph import CERTAIN, FIXED_COLUMNS, PAUSE, Graph
 
 _WORD_PARTS = 3  # a whole word is judged by its worst third
@@ -48,7 +49,14 @@ class _Place:
 def compile_graph(
     model: Model, phrases: Sequence[Phrase], scoring: Scoring
 ) -> tuple[Graph, Columns]:
-    chains = [list(_places(model, phrase)) for phrase in phrases]
+    # A GMM hears no tones, and a list may need twins apart; neither can spare the difference.
+    owners = Counter(units for units, _ in {(merged(p.units), p.command) for p in phrases})
+    chains = [
+        list(
+            _places(model, phrase, model.network is not None and owners[merged(phrase.units)] == 1)
+        )
+        for phrase in phrases
+    ]
     places = [place for chain in chains for place in chain]
     sounds = {sound: i for i, sound in enumerate(dict.fromkeys(p.sound for p in places))}
     classes = {states: i for i, states in enumerate(dict.fromkeys(p.unit_states for p in places))}
@@ -74,30 +82,32 @@ def compile_graph(
     return graph, Columns(tuple(sounds), tuple(classes))
 
 
-def _places(model: Model, phrase: Phrase) -> Iterator[_Place]:
-    inventory = model.inventory
-    ids = [inventory.index[unit.name] for unit in phrase.units]
+def _places(model: Model, phrase: Phrase, allow_twins: bool) -> Iterator[_Place]:
+    inventory, last = model.inventory, len(phrase.units) - 1
+    families = [
+        [
+            inventory.index[name]
+            for name in (unit.name, TWINS.get(unit.name))
+            if name in inventory.index
+        ]
+        for unit in phrase.units
+    ]
+    ids = families if allow_twins else [family[:1] for family in families]
     outside = list(range(len(inventory.names))) if phrase.anywhere else [SILENCE_UNIT]
     for i, unit in enumerate(phrase.units):
         pause_before = i > 0 and not is_initial(phrase.units[i - 1].name)
         if pause_before:
             yield _Place(PAUSE, Sound((SILENCE_STATE,)), (SILENCE_STATE,), 0)
-        left = outside if i == 0 else [ids[i - 1]] + [SILENCE_UNIT] * pause_before
-        right = (
-            outside
-            if i == len(ids) - 1
-            else [ids[i + 1]] + [SILENCE_UNIT] * (not is_initial(unit.name))
-        )
-        own_states = tuple(np.flatnonzero(inventory.state_units == ids[i]).tolist())
+        left = outside if i == 0 else ids[i - 1] + [SILENCE_UNIT] * pause_before
+        right = outside if i == last else ids[i + 1] + [SILENCE_UNIT] * (not is_initial(unit.name))
+        own, before, after = np.meshgrid(ids[i], left, right)
+        unit_states = tuple(np.flatnonzero(np.isin(inventory.state_units, families[i])).tolist())
         tone = unit.tone if model.network and unit.tone != NEUTRAL_TONE else 0
-        length = int(inventory.lengths[ids[i]])
+        length = int(inventory.lengths[ids[i][0]])
         for position in range(length):
-            states = inventory.states(np.array(ids[i]), np.array(position), *np.ix_(left, right))
+            states = inventory.states(own, np.array(position), before, after)
             sound = Sound(tuple(np.unique(states).tolist()), tone)
-            part = (
-                position * min(_WORD_PARTS, length) // length
-                if inventory.kind is UnitKind.WORD
-                else i
-            )
+            is_word = inventory.kind is UnitKind.WORD
+            part = position * min(_WORD_PARTS, length) // length if is_word else i
             # A tone shows only once much of its syllable has been heard.
-            yield _Place(part, sound, own_states, tone if position > 0 else 0)
+            yield _Place(part, sound, unit_states, tone if position > 0 else 0)

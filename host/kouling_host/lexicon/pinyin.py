@@ -76,8 +76,8 @@ def _read_phrase(phrase: str) -> list[Syllable]:
         counts = (i > 0 and phrase[i - 1] in _NUMERALS) or phrase[i + 1] in _NUMERALS + "月号"
         if character == "不" and falls_next:
             syllables[i] = replace(syllables[i], tone=2)
-        elif character == "一" and not counts:
-            syllables[i] = replace(syllables[i], tone=2 if falls_next else 4)
+        elif character == "一":
+            syllables[i] = replace(syllables[i], tone=1 if counts else 2 if falls_next else 4)
     return _third_tone_sandhi(syllables)
 
 

@@ -15,6 +15,17 @@ BACKGROUND = "<other speech>"
 
 # Finals that are too rare to train, or spelt apart from one that sounds the same.
 _SAME_FINAL = {"o": "uo", "io": "iou", "ueng": "eng", "ê": "ei", "": "en"}
+# Sounds that many speakers merge, above all in Taiwan and the south, or that context decides.
+_MERGED = [
+    ("z-", "zh-"),
+    ("c-", "ch-"),
+    ("s-", "sh-"),
+    ("y-", "yu-"),
+    ("-i(z)", "-i(zh)"),
+    ("-in", "-ing"),
+    ("-en", "-eng"),
+]
+TWINS = {name: twin for pair in _MERGED for name, twin in (pair, pair[::-1])}
 
 
 class UnitKind(StrEnum):
@@ -31,6 +42,11 @@ class Unit:
 
 def is_initial(name: str) -> bool:
     return name.endswith("-")
+
+
+def merged(units: Iterable[Unit]) -> tuple[Unit, ...]:
+    """The units as a speaker who merges all twins would say them."""
+    return tuple(Unit(min(u.name, TWINS.get(u.name, u.name)), u.tone) for u in units)
 
 
 def is_mandarin(texts: Iterable[str]) -> bool:

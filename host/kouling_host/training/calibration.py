@@ -1,6 +1,6 @@
 """Fitting the confidence to thousands of made-up commands, so that it suits any real list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +16,7 @@ from kouling_host.acoustic.model import Model
 from kouling_host.augment.noise import add_noise, generated_noise, power
 from kouling_host.export.compiler import compile_bundle
 from kouling_host.export.phrases import Phrase
-from kouling_host.lexicon.units import BACKGROUND, Unit, UnitKind, is_initial
+from kouling_host.lexicon.units import BACKGROUND, Unit, UnitKind, is_initial, merged
 from kouling_host.parallel import in_parallel
 from kouling_host.training.pieces import Piece, Voice, joined, pause
 from kouling_host.training.recordings import Recordings
@@ -31,6 +31,9 @@ _PIECES_IN_LIST = 25
 _NEAR_MISSES = 5  # for each piece
 _WRONG_MATCHES = 4  # the best-scoring wrong phrases that each piece contributes
 _RIDGE = 0.3
+# Near misses alone teach that only the worst sound matters. Foreign or noisy speech, where the
+# network is unsure of everything and so no sound stands out as wrong, needs the means too.
+_LEAST_WEIGHTS = {"mean unit fit": 1.4, "mean tone fit": 0.7}
 # Words that training never heard resemble commands more than the made-up ones do.
 _UNHEARD_WORD_LOG_ODDS = 2.0
 _UNSIGNED = ("bias", "log of the units")
@@ -38,7 +41,10 @@ _UNSIGNED = ("bias", "log of the units")
 
 def calibrate(model: Model, recordings: Recordings, lists: int, seed: int) -> Model:
     """The model with confidence weights fitted on `lists` made-up lists of commands."""
-    weights = fit_weights(*trials(model, recordings, lists, seed))
+    hears_tones = model.network is not None and model.inventory.kind is UnitKind.PHONE
+    weights = fit_weights(
+        *trials(model, recordings, lists, seed), _LEAST_WEIGHTS if hears_tones else {}
+    )
     if model.inventory.kind is UnitKind.WORD:
         weights[MEASURES.index("bias")] -= _UNHEARD_WORD_LOG_ODDS
     return replace(model, confidence_weights=weights)
@@ -56,7 +62,7 @@ def trials(model: Model, recordings: Recordings, lists: int, seed: int) -> tuple
     return np.array([values for values, _ in found]), np.array([is_right for _, is_right in found])
 
 
-def fit_weights(values: Floats, is_right: Bools) -> Floats:
+def fit_weights(values: Floats, is_right: Bools, least: Mapping[str, float]) -> Floats:
     """Logistic regression in which a worse fit can never raise the confidence."""
     signs = np.where(is_right, 1.0, -1.0)
 
@@ -65,7 +71,9 @@ def fit_weights(values: Floats, is_right: Bools) -> Floats:
         gradient = -(signs * expit(-margins)) @ values + _RIDGE * weights
         return np.logaddexp(0, -margins).sum() + _RIDGE / 2 * weights @ weights, gradient
 
-    bounds = [(None, None) if name in _UNSIGNED else (0, None) for name in MEASURES]
+    bounds = [
+        (None, None) if name in _UNSIGNED else (least.get(name, 0), None) for name in MEASURES
+    ]
     return np.asarray(minimize(cost, np.zeros(len(MEASURES)), jac=True, bounds=bounds).x)
 
 
@@ -80,7 +88,8 @@ def _try_list(
         spellings = [(Unit(name),) for name in inventory.names[1:] if name != BACKGROUND]
     else:
         near = (miss for units in said for miss in _near_misses(units, inventory, rng))
-        spellings = list(dict.fromkeys([*said, *near]))
+        # Of spellings that differ only in twin sounds, the one that was said is kept.
+        spellings = list({merged(units): units for units in [*near, *said]}.values())
     commands = CommandSet(tuple(Command(i + 1, str(i)) for i in range(len(spellings))))
     phrases = [Phrase(i, str(i), "", units) for i, units in enumerate(spellings)]
     bundle = compile_bundle(model, commands, phrases=phrases, block=30)
@@ -89,7 +98,9 @@ def _try_list(
         evidence = score_clip(bundle, _heard(piece, maker, model.network is not None, rng))
         search, scores, ends = search_clip(bundle.graph, evidence)
         ranked = [int(i) for i in np.argsort(-scores) if scores[i] > 0]
-        wrong = [i for i in ranked if not _lies_in(spellings[i], truth)][:_WRONG_MATCHES]
+        wrong = [i for i in ranked if not _lies_in(merged(spellings[i]), merged(truth))][
+            :_WRONG_MATCHES
+        ]
         for i in wrong + [i for i in ranked if spellings[i] == truth]:
             if match := search.trace(i, scores[i], int(ends[i])):
                 found.append((measures(bundle, match), spellings[i] == truth))

@@ -22,7 +22,7 @@ from kouling_host.lexicon.units import UnitKind, is_mandarin
 from kouling_host.parallel import report
 from kouling_host.training.calibration import calibrate
 from kouling_host.training.gmm import Aligned, GmmSettings, GmmTrainer, Hmms
-from kouling_host.training.network.recipe import NetworkSettings, train_network
+from kouling_host.training.network.recipe import NetworkSettings, train_network, without_tone_prior
 from kouling_host.training.network.targets import coarser
 from kouling_host.training.recipe import Recipe
 from kouling_host.training.recordings import OwnSounds, Recordings
@@ -95,7 +95,7 @@ def _network_model(
     start = load_model(SHIPPED_MODEL) if is_words else None
     recordings = Recordings(kept, inventory, plan.sounds)
     network, hmms = train_network(recordings, inventory, settings, plan.seed, start)
-    model = _model(plan, data, network_front_end(), hmms, network)
+    model = _model(plan, data, network_front_end(), hmms, without_tone_prior(network, data))
     if not plan.calibrated:
         return model
     model = with_speaker_space(model, data)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -11,10 +11,10 @@ import numpy as np
 from kouling_host.acoustic.inventory import Inventory
 from kouling_host.acoustic.mixtures import Mixtures
 from kouling_host.acoustic.model import Model
-from kouling_host.acoustic.network import Network
+from kouling_host.acoustic.network import TONES, Network
 from kouling_host.features.cache import cache_folder
 from kouling_host.features.front_ends import network_front_end
-from kouling_host.training.gmm import Hmms
+from kouling_host.training.gmm import Aligned, Hmms
 from kouling_host.training.network import starts, targets
 from kouling_host.training.network.targets import Examples
 from kouling_host.training.recordings import Recordings
@@ -60,6 +60,15 @@ def train_network(
         _checkpoint(settings, [scenes(0).features, scenes(0).labels, network.entry], mixtures),
     )
     return network, Hmms(inventory, mixtures, visits)
+
+
+def without_tone_prior(network: Network, data: Sequence[Aligned]) -> Network:
+    """A command's tones are given, so the corpus's rarer ones must not count against it."""
+    frames = sum(np.bincount(a.alignment.tones, a.alignment.durations, TONES + 1) for a in data)
+    logs = np.log1p(np.asarray(frames)[1:TONES])  # the neutral tone is never asked for
+    bias = network.exit_bias.copy()
+    bias[network.embedding_size :][: len(logs)] -= logs - logs.mean()
+    return replace(network, exit_bias=bias)
 
 
 def _scenes(
