@@ -22,6 +22,7 @@ from kouling_host.lexicon.units import UnitKind, is_mandarin
 from kouling_host.parallel import report
 from kouling_host.training.calibration import calibrate
 from kouling_host.training.gmm import Aligned, GmmSettings, GmmTrainer, Hmms
+from kouling_host.training.microphones import for_other_microphones
 from kouling_host.training.network.recipe import NetworkSettings, train_network, without_tone_prior
 from kouling_host.training.network.targets import coarser
 from kouling_host.training.recipe import Recipe
@@ -73,6 +74,8 @@ def train_model(clips: Sequence[Clip], plan: TrainingPlan) -> Model:
     hmms, data = GmmTrainer(cache, settings, plan.seed).train(utterances, kind)
     if plan.recipe is Recipe.NET:
         return _network_model(hmms, data, cache, plan)
+    if kind is UnitKind.WORD and not is_paper:
+        hmms = for_other_microphones(hmms, data, cache)
     model = _model(plan, data, cache.front_end, hmms)
     if not plan.calibrated:
         return model
