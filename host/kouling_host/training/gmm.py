@@ -91,7 +91,7 @@ class GmmTrainer:
             frames = defaultdict(list)
             for utterance in utterances:
                 frames[utterance.units[0].name].append(utterance.speech_frames)
-            lengths = {word: int(np.clip(np.median(f) / 3.2, 6, 40)) for word, f in frames.items()}
+            lengths = {word: int(np.clip(np.median(f) / 3.2, 13, 40)) for word, f in frames.items()}
         else:
             lengths = {name: 3 if is_initial(name) else 4 for name in tokens}
         lengths = {name: self._settings.states or length for name, length in lengths.items()}

@@ -9,13 +9,13 @@ from kouling_host.features.cache import FeatureCache
 from kouling_host.training.gmm import Aligned, Hmms
 
 _SPREAD = 1.2  # of a new microphone's offset, in deviations of the corpus's own cepstra
-_ENOUGH_SPEAKERS = 100  # to bring that variety themselves
+ENOUGH_SPEAKERS = 100  # to bring that variety themselves
 
 
 def for_other_microphones(hmms: Hmms, data: Sequence[Aligned], cache: FeatureCache) -> Hmms:
     """Widen the static cepstra, which a microphone shifts. It leaves their differences alone."""
     speakers = len({item.utterance.clip.speaker for item in data})
-    spread = _SPREAD * max(1 - speakers / _ENOUGH_SPEAKERS, 0)
+    spread = _SPREAD * max(1 - speakers / ENOUGH_SPEAKERS, 0)
     sample = [cache.features(item.utterance.clip) for item in data[:: len(data) // 200 + 1]]
     colour = slice(1, cache.front_end.cosines.shape[1])
     variances = hmms.mixtures.variances.copy()

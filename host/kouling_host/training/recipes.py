@@ -22,7 +22,7 @@ from kouling_host.lexicon.units import UnitKind, is_mandarin
 from kouling_host.parallel import report
 from kouling_host.training.calibration import calibrate
 from kouling_host.training.gmm import Aligned, GmmSettings, GmmTrainer, Hmms
-from kouling_host.training.microphones import for_other_microphones
+from kouling_host.training.microphones import ENOUGH_SPEAKERS, for_other_microphones
 from kouling_host.training.network.recipe import NetworkSettings, train_network, without_tone_prior
 from kouling_host.training.network.targets import coarser
 from kouling_host.training.recipe import Recipe
@@ -70,7 +70,7 @@ def train_model(clips: Sequence[Clip], plan: TrainingPlan) -> Model:
     utterances = prepare(clips, kind, plan.commands, cache)
     if kind is UnitKind.WORD and not plan.commands:
         plan = replace(plan, commands=_commands_spoken(utterances))
-    settings = plan.gmm or (PAPER_SETTINGS if is_paper else BEST_SETTINGS)
+    settings = plan.gmm or _gmm_settings(plan.recipe, kind, clips)
     hmms, data = GmmTrainer(cache, settings, plan.seed).train(utterances, kind)
     if plan.recipe is Recipe.NET:
         return _network_model(hmms, data, cache, plan)
@@ -83,6 +83,15 @@ def train_model(clips: Sequence[Clip], plan: TrainingPlan) -> Model:
     model = with_sat(model, data) if plan.sat else model
     model = with_cat(model, data, groups) if groups else model
     return calibrate(model, Recordings(data, hmms.inventory, OwnSounds()), 16, plan.seed)
+
+
+def _gmm_settings(recipe: Recipe, kind: UnitKind, clips: Sequence[Clip]) -> GmmSettings:
+    if recipe is Recipe.PAPER:
+        return PAPER_SETTINGS
+    is_varied = len({clip.speaker for clip in clips}) >= ENOUGH_SPEAKERS
+    if recipe is Recipe.GMM and kind is UnitKind.WORD and is_varied:
+        return replace(BEST_SETTINGS, components=16)
+    return BEST_SETTINGS
 
 
 def _network_model(
