@@ -52,7 +52,9 @@ class BadRow:
     reason: str
 
     def __str__(self) -> str:
-        return f"{self.origin}: {self.reason}" if self.origin else self.reason
+        message = f"{self.origin}: {self.reason}" if self.origin else self.reason
+        # A file name in another encoding holds surrogates, which no log can store.
+        return message.encode(errors="backslashreplace").decode()
 
 
 Entry = Clip | BadRow
