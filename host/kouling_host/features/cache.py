@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from kouling_models.front_end import FrontEnd
 from kouling_models.manifest import Clip
 
 _REVISION = 1  # raise this when the code behind any cached array changes
+# np.load parses its header with `ast`, which can fail in Python 3.11 when threads overlap.
+_LOADING = threading.Lock()
 
 
 def cached_samples(clip: Clip) -> Samples:
@@ -63,7 +66,8 @@ def _cached(clip: Clip, kind: str, compute: Callable[[], NDArray[Any]]) -> NDArr
     name = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
     path = cache_folder() / kind / name[:2] / f"{name}.npy"
     try:
-        return np.asarray(np.load(path))
+        with _LOADING:
+            return np.asarray(np.load(path))
     except (OSError, ValueError, EOFError):
         array = compute()
     _store(path, array)
