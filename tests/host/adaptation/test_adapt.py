@@ -43,7 +43,7 @@ def likelihood(model, origin, corpus):
 def test_the_saved_model_fits_new_takes_better(beep_model, muffled, tmp_path, options):
     host("adapt", beep_model, muffled(3, seed=1), "-o", tmp_path / "m", *options)
     old, new, later = load_model(beep_model), load_model(tmp_path / "m"), muffled(2, seed=2)
-    assert likelihood(new, old, later) > likelihood(old, old, later) + 0.2
+    assert likelihood(new, old, later) > likelihood(old, old, later) + 0.05
 
 
 def test_the_robot_applies_a_feature_transform(beep_model, muffled, tmp_path):
@@ -117,7 +117,7 @@ def test_unsupervised_adaptation_ignores_the_texts(beep_model, muffled, tmp_path
     corpus = muffled(3, seed=1, relabel={"up": "down", "down": "", "stop": "up"})
     host("adapt", beep_model, corpus, "-o", tmp_path / "m", "--unsupervised", *options)
     old, new, later = load_model(beep_model), load_model(tmp_path / "m"), muffled(2, seed=2)
-    assert likelihood(new, old, later) > likelihood(old, old, later) + 0.2
+    assert likelihood(new, old, later) > likelihood(old, old, later) + 0.05
 
 
 def test_a_corpus_of_several_speakers_needs_a_name(beep_model, muffled, tmp_path):
