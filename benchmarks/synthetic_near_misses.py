@@ -3,7 +3,7 @@
 pip install "misaki[zh]" onnxruntime huggingface_hub soundfile soxr
 npm pack kokoro-js && tar xzf kokoro-js-*.tgz package/voices
 python benchmarks/synthetic_near_misses.py package/voices near-misses
-kouling-host eval models/kouling_models/shipped/robot.bundle near-misses
+kouling recognize near-misses/*.flac
 """
 
 import csv
