@@ -1,7 +1,7 @@
 """Accept or reject. A movement command must stand alone; a stop command counts anywhere."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -111,9 +111,7 @@ class Decision:
     def _end_run(self, is_alone: bool) -> Iterator[Verdict]:
         run, self._run = self._run, []
         for verdict in run:
-            yield (
-                verdict if is_alone else Verdict(**{**vars(verdict), "rejected": Reason.NOT_ALONE})
-            )
+            yield verdict if is_alone else replace(verdict, rejected=Reason.NOT_ALONE)
         if run and not is_alone:
             self._movement_end = -self._pause
 

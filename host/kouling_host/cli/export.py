@@ -56,11 +56,12 @@ def export(
         )
     for caution in cautions(phrases, model.inventory):
         report(f"Warning: {caution}")
-    bundle = compile_bundle(model, command_set, quantised=not full_precision)
+    bundle = compile_bundle(model, command_set, quantised=not full_precision, phrases=phrases)
     bundle.save(output)
     print(f"Wrote {output}: {output.stat().st_size / 1000:,.0f} kB")
     if not full_precision:
-        print(agreement(bundle, compile_bundle(model, command_set, quantised=False)))
+        exact = compile_bundle(model, command_set, quantised=False, phrases=phrases)
+        print(agreement(bundle, exact))
     if header:
         write_atomic(header, command_header(command_set.commands, lazy_pinyin).encode())
         print(f"Wrote {header}")

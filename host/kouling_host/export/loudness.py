@@ -16,7 +16,7 @@ def loud_speech(
     onnx: OnnxBuilder, front_end: FrontEnd, features: str, speech: str, block: int
 ) -> tuple[str, str]:
     """`speech` (block, 1) without what is far below the sounds near it: now, and in hindsight."""
-    decibels = 10 / np.log(10) / front_end.cosines[:, 0].sum()
+    decibels = _decibels_per_unit(front_end)
     level = onnx.op("Add", onnx.op("Mul", onnx.slice(features, 0, 1, 1), decibels), _OFFSET_DB)
     levels = onnx.with_past(level, block, _MEMORY, 1)
     windows = onnx.op("Gather", levels, np.arange(block)[:, None] + np.arange(_MEMORY + 1))
@@ -35,7 +35,7 @@ def loud_speech(
 
 def loud_speech_of_clip(front_end: FrontEnd, features: Floats, speech: Floats) -> list[Floats]:
     """`loud_speech` in numpy, for a whole clip's `speech` (T,)."""
-    decibels = 10 / np.log(10) / front_end.cosines[:, 0].sum()
+    decibels = _decibels_per_unit(front_end)
     levels, speeches = (
         np.lib.stride_tricks.sliding_window_view(np.pad(x, (_MEMORY, 0)), _MEMORY + 1)
         for x in (features[:, 0] * decibels + _OFFSET_DB, speech)
@@ -43,3 +43,9 @@ def loud_speech_of_clip(front_end: FrontEnd, features: Floats, speech: Floats) -
     shares = (levels - levels.max(axis=1, keepdims=True) + _NONE_DB) / (_NONE_DB - _FULL_DB)
     gated = speeches * np.clip(shares, 0, 1)
     return [gated[:, _MEMORY - lag] for lag in (0, LOUDNESS_HINDSIGHT)]
+
+
+def _decibels_per_unit(front_end: FrontEnd) -> float:
+    """Of the first cepstrum."""
+    decibels: float = 10 / np.log(10) / front_end.cosines[:, 0].sum()
+    return decibels
