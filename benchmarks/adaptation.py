@@ -46,7 +46,7 @@ class Figures:
         self.judge = Judge(self.model, self.commands, forced=forced)
 
     def bundle(self, model: Model) -> Bundle:
-        return compile_bundle(model, self.commands, block=114)
+        return compile_bundle(model, self.commands)
 
     @cached_property
     def takes(self) -> dict[str, list[Take]]:

@@ -30,7 +30,7 @@ def main() -> None:
     for seed in range(5):
         centres = replace(clustering, centres=choose(clustering.pool, DEFAULT_METHOD, 40, seed))
         model = train_model(centres.centre_clips, TrainingPlan(seed=seed, calibrated=False))
-        trials = run_trials(compile_bundle(model, commands, block=114), test, Method(forced=True))
+        trials = run_trials(compile_bundle(model, commands), test, Method(forced=True))
         accuracies.append(mean(trial.is_right for trial in trials))
         print(f"seed {seed}: {accuracies[-1]:.1%}, {model.provenance.hours:.2f} h", flush=True)
     print(f"mean: {mean(accuracies):.1%}")

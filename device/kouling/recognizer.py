@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from kouling.adaptation.online import OnlineAdapter
 from kouling.decoder.confidence import log_odds, probability
 from kouling.decoder.decision import Decision, Verdict
+from kouling.decoder.pacer import Pacer
 from kouling.decoder.scorer import Scorer, score_clip
 from kouling.decoder.search import DEAD, search_clip
 from kouling.events import CommandEvent, Reason, Rejection
@@ -20,6 +21,7 @@ from kouling_models.arrays import Samples
 from kouling_models.audio import SAMPLE_RATE
 from kouling_models.bundle import Bundle, load_bundle
 from kouling_models.errors import KoulingError
+from kouling_models.front_end import HOP
 
 
 class Recognizer:
@@ -62,7 +64,9 @@ class Recognizer:
 
     def flush(self) -> list[CommandEvent]:
         """End the stream as if silence followed. Feeding can go on afterwards."""
-        tail = self._scorer.silence_for(self._decision.frames_to_decide)
+        timing = self.bundle.timing
+        hops = (self._decision.frames_to_decide + timing.lookahead) * timing.stride
+        tail = np.zeros(hops * HOP + self._pacer.longest + self.bundle.front_end.after, np.float32)
         if self._resampler:
             tail = np.concatenate([self._resampler.resample_chunk(tail[:0], last=True), tail])
         events = self._decode(tail)
@@ -78,6 +82,7 @@ class Recognizer:
         self._origin = self._samples_fed / self._rate
         if self.adapter:
             self.adapter.start_stream()
+        self._pacer = Pacer(self.bundle)
         self._scorer = Scorer(self.bundle, self.adapter.transform if self.adapter else None)
         self._decision = Decision(self.bundle, self._sensitivity, after_gap=after_gap)
         self._resampler: Any = self._rate != SAMPLE_RATE and soxr.ResampleStream(
@@ -86,7 +91,7 @@ class Recognizer:
 
     def _decode(self, samples: Samples) -> list[CommandEvent]:
         events = []
-        for block in self._scorer.feed(samples):
+        for block in map(self._scorer.score, self._pacer.feed(samples)):
             if self.adapter:
                 self.adapter.remember(block)
             for verdict in (v for evidence in block for v in self._decision.step(evidence)):
@@ -94,14 +99,15 @@ class Recognizer:
                     events.append(event)
                     if self.adapter:
                         self.adapter.learn(verdict)
+            self._pacer.plan(self._decision.patience(), self._decision.is_idle)
         return events
 
     def _announce(self, verdict: Verdict) -> CommandEvent | None:
-        frame = self.bundle.timing.frame_seconds
+        frame, skipped = self.bundle.timing.frame_seconds, self._pacer.samples_skipped / SAMPLE_RATE
         times = (
-            verdict.start * frame,
-            verdict.end * frame,
-            self._scorer.samples_used / SAMPLE_RATE,
+            verdict.start * frame + skipped,
+            verdict.end * frame + skipped,
+            self._pacer.samples_used / SAMPLE_RATE,
         )
         heard = self._samples_fed / self._rate
         start, end, decided = (round(min(self._origin + time, heard), 3) for time in times)

@@ -15,14 +15,26 @@ from kouling_models.front_end import HOP, FrontEnd
 from kouling_models.graph import Graph
 
 SHIPPED = Path(__file__).parent / "shipped"
-BUNDLE_FORMAT = FileFormat("bundle", version=1, max_megabytes=64)
 # How ONNX marks a tensor whose data lies in another file.
 _EXTERNAL_DATA = b"\x0a\x08location\x12"
 
 
+def _from_format_1(fields: Fields) -> Fields:
+    """Its scorer takes blocks of one size, and its movement threshold holds everywhere."""
+    timing, thresholds = fields["timing"], fields["thresholds"]
+    return fields | {
+        "timing": timing | {"longest_block": timing["block"]},
+        "thresholds": thresholds | {"movement_in_talk": thresholds["movement"]},
+    }
+
+
+BUNDLE_FORMAT = FileFormat("bundle", max_megabytes=64, migrations=(_from_format_1,))
+
+
 @dataclass(frozen=True)
 class Timing:
-    block: int  # feature frames in one call of the scorer
+    block: int  # a call of the scorer takes a multiple of this many feature frames
+    longest_block: int  # and at most this many
     stride: int  # feature frames in one scored frame
     lookahead: int  # scored frames by which the evidence lags the audio
     hindsight: int  # scored frames by which SPEECH_EARLIER lags the rest of the evidence
@@ -37,9 +49,10 @@ class Timing:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """What a match needs at the default sensitivity. The first three are log-odds."""
+    """What a match needs at the default sensitivity. All but the last are log-odds."""
 
     movement: float
+    movement_in_talk: float  # between short pauses, when other speech has just been heard
     stop_in_speech: float
     stop_alone: float
     tie: float  # the least lead in score over another command

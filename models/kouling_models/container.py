@@ -30,8 +30,12 @@ _DTYPES = {"<f2", "<f4", "<f8", "<i2", "<i4", "<i8", "|u1", "|b1"}
 @dataclass(frozen=True)
 class FileFormat:
     kind: str
-    version: int
     max_megabytes: int  # on disk, and once unpacked
+    migrations: tuple[Callable[[Fields], Fields], ...] = ()  # from format 1 to 2, 2 to 3, and on
+
+    @property
+    def version(self) -> int:
+        return 1 + len(self.migrations)
 
     def write(self, path: Path, fields: Fields, arrays: Mapping[str, NDArray[Any]]) -> None:
         index = [[name, array.dtype.str, array.shape] for name, array in arrays.items()]
@@ -45,17 +49,20 @@ class FileFormat:
 
     def read(self, path: Path, build: Callable[[Fields, Arrays], T]) -> T:
         """Check the file, then let `build` make the object from its fields and arrays."""
-        packed = self._checked_bytes(path)
+        version, packed = self._checked_bytes(path)
         try:
             unpacker = zlib.decompressobj()
             body = unpacker.decompress(packed, self._max_bytes)
             if unpacker.unconsumed_tail:
                 raise self._too_large(path)
-            return build(*_parse(body))
+            fields, arrays = _parse(body)
+            for migrate in self.migrations[version - 1 :]:
+                fields = migrate(fields)
+            return build(fields, arrays)
         except _MALFORMED as error:
             raise KoulingError(f"{path} is not a valid {self.kind}: {error}") from error
 
-    def _checked_bytes(self, path: Path) -> bytes:
+    def _checked_bytes(self, path: Path) -> tuple[int, bytes]:
         try:
             if path.stat().st_size > self._max_bytes:
                 raise self._too_large(path)
@@ -67,7 +74,7 @@ class FileFormat:
             raise KoulingError(f"cannot read {self.kind} {path}: {error.strerror}") from error
         if hashlib.sha256(packed).hexdigest() != words[3]:
             raise KoulingError(f"{path} is truncated or altered (wrong checksum); copy it again")
-        return packed
+        return int(words[2]), packed
 
     def _check_first_line(self, path: Path, words: list[str]) -> None:
         if len(words) != 4 or words[0] != "kouling" or not words[2].isdigit():
@@ -77,9 +84,9 @@ class FileFormat:
                 f"{path} is a {words[1]}, not a {self.kind}; "
                 "`kouling-host train` makes a model, and `kouling-host export` a bundle from it"
             )
-        if int(words[2]) != self.version:
+        if not 1 <= int(words[2]) <= self.version:
             raise KoulingError(
-                f"{path} has {self.kind} format {words[2]}, and this kouling reads format "
+                f"{path} has {self.kind} format {words[2]}, and this kouling reads up to format "
                 f"{self.version}; upgrade kouling"
             )
 

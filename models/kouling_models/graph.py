@@ -8,11 +8,12 @@ from kouling_models.arrays import Floats, Ints
 
 # Columns of evidence. Those after FIXED_COLUMNS belong to the graph's places.
 SPEECH = 0  # probability that the frame is speech
-SPEECH_COMING = 1  # probability of speech in the frames that the scorer has seen but not scored
+SPEECH_COMING = 1  # probability of speech in the last COMING_FRAMES of the lookahead
 SPEECH_EARLIER = 2  # probability of speech `Timing.hindsight` frames ago, given what followed
 BACKGROUND = 3  # score of anything but a command, against the best state
 CERTAIN = 4  # always 1, for a place that has no tone
 FIXED_COLUMNS = 5
+COMING_FRAMES = 3
 
 PAUSE = -1  # the `unit` of an optional pause between syllables
 

@@ -10,7 +10,7 @@ from kouling.decoder.scorer import score_clip
 from kouling.demo.speech import demo_clips
 from kouling_host.acoustic.mixtures import Mixtures
 from kouling_host.acoustic.model import load_model
-from kouling_host.acoustic.network import LOOKAHEAD, TONES
+from kouling_host.acoustic.network import TONES
 from kouling_host.export.compiler import compile_bundle
 from kouling_host.export.scoring import scoring_for
 from kouling_host.features.front_ends import regression_front_end
@@ -41,7 +41,8 @@ def export(tmp_path, text, suffix=".txt", expect=0):
 
 def test_the_streaming_graph_equals_the_network_in_numpy(zh, speech):
     evidence = score_clip(compile_bundle(zh, FORWARD, quantised=False), speech)[:30]
-    outputs = zh.network.outputs(zh.front_end.features(np.pad(speech, (0, 8000))))[LOOKAHEAD:][:30]
+    outputs = zh.network.outputs(zh.front_end.features(np.pad(speech, (0, 8000))))
+    outputs = outputs[zh.network.lookahead :][:30]
     size = zh.network.embedding_size
     silence = softmax(zh.mixtures.log_likelihoods(outputs[:, :size]), axis=1)[:, 0]
     tones = softmax(outputs[:, size : size + TONES], axis=1)

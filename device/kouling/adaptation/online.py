@@ -38,7 +38,7 @@ class OnlineAdapter:
             )
         self._bundle, self._targets = bundle, bundle.feature_targets
         self._deviations = np.sqrt(self._targets[bundle.graph.score_column, 1].mean(axis=0))
-        self._history = 2 * bundle.timing.frames(LONGEST_PHRASE_SECONDS) + bundle.timing.block
+        self._history = 2 * bundle.timing.frames(LONGEST_PHRASE_SECONDS)
         shape = (self._history * bundle.timing.stride, bundle.front_end.dimension)
         self._features = np.zeros(shape, np.float32)
         self._evidence = np.zeros((self._history, bundle.columns), np.float32)
@@ -65,7 +65,7 @@ class OnlineAdapter:
     def learn(self, verdict: Verdict) -> None:
         bundle, graph = self._bundle, self._bundle.graph
         is_sure = verdict.log_odds >= bundle.thresholds.movement + SURE_MARGIN
-        is_kept = self._frames_seen - verdict.start < self._history - bundle.timing.block
+        is_kept = self._frames_seen - verdict.start < self._history - bundle.timing.lookahead
         if verdict.command is None or not is_sure or not is_kept:
             return
         evidence = self._evidence[np.arange(verdict.start, verdict.end) % self._history]

@@ -1,1 +1,1 @@
-"""Samples to commands, in order: scorer, search, spotter, confidence, decision."""
+"""Samples to commands, in order: pacer, scorer, search, spotter, confidence, decision."""

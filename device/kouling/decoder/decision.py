@@ -12,7 +12,7 @@ from kouling.events import Reason
 from kouling_models.arrays import Floats
 from kouling_models.bundle import Bundle
 from kouling_models.commands import DEFAULT_SENSITIVITY, Command
-from kouling_models.graph import PAUSE, SPEECH, SPEECH_COMING, SPEECH_EARLIER
+from kouling_models.graph import COMING_FRAMES, PAUSE, SPEECH, SPEECH_COMING, SPEECH_EARLIER
 
 PAUSE_SECONDS = 0.21
 SENSITIVITY_SPAN = 8.0  # log-odds between sensitivity 0 and 1
@@ -20,6 +20,7 @@ _EDGE_SECONDS = 0.03  # next to a command, where alignment and speech detection 
 _STRAY_SPEECH_SECONDS = 0.06  # that a pause may hold
 _CERTAINTY = 8  # a power on the probability of speech, so that doubtful noise counts little
 _LONGEST_INNER_PAUSE_SECONDS = 0.5
+_MEMORY_SECONDS = 1.2  # in which other speech makes a command less likely
 _SHORTEST_SPEECH_SECONDS = 0.15  # that is worth a rejection of its own
 
 
@@ -38,12 +39,13 @@ class Decision:
     def __init__(self, bundle: Bundle, sensitivity: float, *, after_gap: bool = False) -> None:
         """`after_gap` says that audio was lost, so the stream may start amid speech."""
         self._bundle, self._sensitivity, self._after_gap = bundle, sensitivity, after_gap
-        self._spotter = Spotter(bundle)
-        self._search = self._spotter.search
         timing = bundle.timing
         self._pause, self._edge = timing.frames(PAUSE_SECONDS), timing.frames(_EDGE_SECONDS)
         self._stray = _STRAY_SPEECH_SECONDS / timing.frame_seconds
         self._foresight = max(timing.lookahead - 1, 0)
+        self._wait, self._memory = self._pause - self._foresight, timing.frames(_MEMORY_SECONDS)
+        self._spotter = Spotter(bundle, most_hold=self._wait)
+        self._search = self._spotter.search
         self._unjudged: list[Spotted] = []
         self._run: list[Verdict] = []  # commands in a row, waiting for the pause after the last
         self._movement_end = -self._pause  # of the last command that another may follow directly
@@ -55,6 +57,18 @@ class Decision:
         """How much silence brings every verdict out."""
         return self._pause + 1
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether nobody has spoken for so long that more silence would change nothing."""
+        is_open = self._speech_start is not None or self._spotter.is_waiting or self._unjudged
+        return not is_open and self._search.frames - self._speech_end >= self._memory
+
+    def patience(self) -> int:
+        """How many frames may pass before a command can be due."""
+        if self._unjudged:
+            return self._wait - (self._search.frames - self._unjudged[0].best.end)
+        return 1 if self._run else self._spotter.frames_to_next_end() + self._wait
+
     def step(self, evidence: Floats) -> Iterator[Verdict]:
         for spotted in self._spotter.step(evidence):
             self._unjudged.append(spotted)
@@ -64,8 +78,7 @@ class Decision:
         yield from self._follow_speech(bool(evidence[SPEECH] > 0.5))
 
     def _judge_ready(self) -> Iterator[Verdict]:
-        wait = self._pause - self._foresight
-        while self._unjudged and self._search.frames - self._unjudged[0].best.end >= wait:
+        while self._unjudged and self._search.frames - self._unjudged[0].best.end >= self._wait:
             spotted = self._unjudged.pop(0)
             self._explained_until = spotted.best.end
             yield from self._judge(spotted)
@@ -145,8 +158,8 @@ class Decision:
         return self._speech(SPEECH_EARLIER, start - self._pause, start - self._edge) <= self._stray
 
     def _pause_after(self, match: Match) -> bool:
-        end = min(match.end + self._pause - self._foresight, self._search.frames)
-        coming = self._foresight * self._speech(SPEECH_COMING, end - 1, end)
+        end = min(match.end + self._wait, self._search.frames)
+        coming = min(self._foresight, COMING_FRAMES) * self._speech(SPEECH_COMING, end - 1, end)
         return self._speech(SPEECH, match.end + self._edge, end) + coming <= self._stray
 
     def _speech(self, column: int, start: int, end: int) -> float:

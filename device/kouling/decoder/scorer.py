@@ -1,7 +1,7 @@
 """Samples to evidence: the streaming front end and the ONNX scorer."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -14,45 +14,30 @@ from kouling_models.front_end import HOP
 
 
 class Scorer:
-    """Works in blocks of one size, so that the chunks it is fed cannot change a single bit."""
+    """Scores one stream, a block at a time."""
 
     def __init__(self, bundle: Bundle, transform: Callable[[Floats], Floats] | None = None) -> None:
         self._transform = transform
-        self._front_end, self._timing = bundle.front_end, bundle.timing
+        self._front_end, self._longest = bundle.front_end, bundle.timing.longest_block
         self._session = _session(bundle.scorer)
         memories = self._session.get_inputs()[1:]
-        self._memories = {memory.name: np.zeros(memory.shape, np.float32) for memory in memories}
-        self._step = bundle.timing.block * HOP
-        self._buffer = np.zeros(
-            self._front_end.before + self._step + self._front_end.after, np.float32
-        )
-        self._filled = self._front_end.before
+        self._names = ["features", *(memory.name for memory in memories)]
+        self._memories = [np.zeros(memory.shape, np.float32) for memory in memories]
         self._rows_to_skip = bundle.timing.lookahead
-        self.samples_used = 0
 
-    def feed(self, samples: Samples) -> Iterator[Floats]:
-        """Evidence (frames, columns) for each block that `samples` complete."""
-        while len(samples):
-            taken, samples = np.split(samples, [len(self._buffer) - self._filled])
-            self._buffer[self._filled : self._filled + len(taken)] = taken
-            self._filled += len(taken)
-            self.samples_used += len(taken)
-            if self._filled == len(self._buffer):
-                yield self._score_block()
-
-    def silence_for(self, frames: int) -> Samples:
-        """Enough silence to score all that was fed, and `frames` more."""
-        hops = (frames + self._timing.lookahead) * self._timing.stride
-        return np.zeros(hops * HOP + self._step + self._front_end.after, np.float32)
-
-    def _score_block(self) -> Floats:
-        features = self._front_end.inner_features(self._buffer)
+    def score(self, samples: Samples) -> Floats:
+        """Evidence (frames, columns) for whole blocks between the front end's margins."""
+        features = self._front_end.inner_features(samples)
         if self._transform:
             features = self._transform(features)
-        evidence, *memories = self._session.run(None, {"features": features, **self._memories})
-        self._memories = dict(zip(self._memories, memories, strict=True))
-        self._filled -= self._step
-        self._buffer[: self._filled] = self._buffer[self._step :]
+        parts = []
+        for start in range(0, len(features), self._longest):
+            inputs = [features[start : start + self._longest], *self._memories]
+            evidence, *self._memories = self._session.run(
+                None, dict(zip(self._names, inputs, strict=True))
+            )
+            parts.append(evidence)
+        evidence = np.concatenate(parts)
         skipped = min(self._rows_to_skip, len(evidence))
         self._rows_to_skip -= skipped
         return np.asarray(evidence[skipped:])
@@ -60,8 +45,10 @@ class Scorer:
 
 def score_clip(bundle: Bundle, samples: Samples) -> Floats:
     """All the evidence (frames, columns) of one clip, from a fresh scorer."""
-    scorer = Scorer(bundle)
-    return np.concatenate([*scorer.feed(samples), *scorer.feed(scorer.silence_for(1))])
+    front_end, timing = bundle.front_end, bundle.timing
+    tail = (timing.lookahead + 1) * timing.stride * HOP
+    tail += -(len(samples) + tail) % (timing.block * HOP)
+    return Scorer(bundle).score(np.pad(samples, (front_end.before, tail + front_end.after)))
 
 
 @lru_cache(maxsize=4)

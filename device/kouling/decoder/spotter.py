@@ -12,6 +12,7 @@ from kouling_models.bundle import Bundle
 LONGEST_PHRASE_SECONDS = 6.0
 _HOLD_SECONDS = 0.12  # after a phrase's end, before it is judged
 _LONGEST_HOLD_SECONDS = 1.5  # while a longer phrase may still win
+_PROMISING_SCORE = 0.0
 _OVERLAP_SECONDS = 0.06  # that two commands in a row may share
 
 
@@ -23,9 +24,9 @@ class Spotted:
 
 
 class Spotter:
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, most_hold: int) -> None:
         graph, frames = bundle.graph, bundle.timing.frames
-        self.hold = frames(_HOLD_SECONDS)
+        self.hold = min(frames(_HOLD_SECONDS), most_hold)
         self.longest_hold, self._overlap = frames(_LONGEST_HOLD_SECONDS), frames(_OVERLAP_SECONDS)
         self.search = Search(
             graph, bundle.columns, frames(LONGEST_PHRASE_SECONDS) + self.longest_hold
@@ -52,6 +53,13 @@ class Spotter:
             self._record(scores)
         if self._leader is not None and self._is_settled(self._leader):
             yield from self._settle()
+
+    def frames_to_next_end(self) -> int:
+        """Until the earliest end of a phrase that fits so far; negative if that has passed."""
+        ahead = self.search.fewest_frames_to_end(_PROMISING_SCORE)
+        if self._leader is None or self._scores[self._leader] < _PROMISING_SCORE:
+            return ahead
+        return min(ahead, int(self._ends[self._leader]) - self.search.frames)
 
     def claim(self, match: Match) -> None:
         """The match's audio is spent: nothing else may be heard in it."""

@@ -57,9 +57,21 @@ class Inventory:
 
     @property
     def background_state(self) -> int | None:
-        """The state for speech outside the vocabulary, which only whole-word models have."""
+        """The state for speech outside the vocabulary, if the model has one."""
         unit = self.index.get(BACKGROUND)
         return None if unit is None else int(self.tying[self.first_row[unit], 0, 0])
+
+    def with_background(self) -> "Inventory":
+        """The same units, and one for other speech. As a neighbour, it counts as silence."""
+        contexts = np.append(np.arange(len(self.names)), SILENCE_UNIT) % self.tying.shape[1]
+        tying = self.tying[:, contexts][:, :, contexts]
+        return Inventory(
+            self.kind,
+            (*self.names, BACKGROUND),
+            np.append(self.lengths, np.int32(1)),
+            np.append(self.tokens, np.int32(0)),
+            np.concatenate([tying, np.full_like(tying[:1], self.state_count)]),
+        )
 
     def missing(self, units: Iterable[Unit]) -> list[str]:
         return list(dict.fromkeys(unit.name for unit in units if unit.name not in self.index))

@@ -8,7 +8,7 @@ import numpy as np
 
 from kouling_host.acoustic.inventory import Inventory
 from kouling_host.acoustic.mixtures import Mixtures
-from kouling_host.acoustic.network import LOOKAHEAD, STRIDE, Network
+from kouling_host.acoustic.network import STRIDE, Network
 from kouling_host.adaptation.space import SpeakerSpace
 from kouling_host.lexicon.units import UnitKind
 from kouling_models.arrays import Floats
@@ -17,7 +17,13 @@ from kouling_models.commands import CommandSet
 from kouling_models.container import Arrays, Fields, FileFormat, prefixed, under
 from kouling_models.front_end import FrontEnd
 
-MODEL_FORMAT = FileFormat("model", version=1, max_megabytes=512)
+
+def _with_lookahead(header: Fields) -> Fields:
+    """Every network of format 1 looks four frames ahead."""
+    return header | {"lookahead": 4}
+
+
+MODEL_FORMAT = FileFormat("model", max_megabytes=512, migrations=(_with_lookahead,))
 SHIPPED_MODEL = "zh"
 
 
@@ -59,9 +65,9 @@ class Model:
             return features @ self.transform[:-1] + self.transform[-1]
         if self.network is None:
             return features
-        ending = self.front_end.features(np.zeros(1, np.float32))
-        padded = np.concatenate([features, ending.repeat(LOOKAHEAD * STRIDE, axis=0)])
-        return self.network.outputs(padded)[LOOKAHEAD:, : self.network.embedding_size]
+        network, ending = self.network, self.front_end.features(np.zeros(1, np.float32))
+        padded = np.concatenate([features, ending.repeat(network.lookahead * STRIDE, axis=0)])
+        return network.outputs(padded)[network.lookahead :, : network.embedding_size]
 
     def save(self, path: Path) -> None:
         inventory = _parts(self.inventory)
@@ -70,12 +76,13 @@ class Model:
             "kind": inventory.pop("kind"),
             "units": inventory.pop("names"),
             "commands": self.commands.to_dict() if self.commands else None,
+            "lookahead": self.network.lookahead if self.network else 0,
         }
         arrays = {
             **prefixed("front_end", self.front_end.to_arrays()),
             **prefixed("inventory", inventory),
             **prefixed("mixtures", _parts(self.mixtures)),
-            **prefixed("network", _parts(self.network) if self.network else {}),
+            **prefixed("network", self.network.arrays if self.network else {}),
             **prefixed("space", self.space.to_arrays() if self.space else {}),
             **({} if self.transform is None else {"transform": self.transform}),
             **{name: getattr(self, name) for name in _VECTORS},
@@ -105,7 +112,7 @@ def _build(header: Fields, arrays: Arrays) -> Model:
             UnitKind(header["kind"]), tuple(header["units"]), **under("inventory", arrays)
         ),
         mixtures=Mixtures(**under("mixtures", arrays)),
-        network=Network(**network) if network else None,
+        network=Network(**network, lookahead=header["lookahead"]) if network else None,
         commands=CommandSet.from_dict(header["commands"]) if header["commands"] else None,
         space=SpeakerSpace.from_arrays(space) if (space := under("space", arrays)) else None,
         transform=arrays.get("transform"),

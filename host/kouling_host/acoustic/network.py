@@ -10,8 +10,7 @@ from kouling_models.arrays import Floats
 STRIDE = 3  # feature frames to one network frame
 STACKED = 6  # feature frames that the first layer sees
 KERNEL = 5  # network frames that a block sees
-LOOKAHEAD = 4  # network frames; each of the first blocks waits for one
-HINDSIGHT = 8  # network frames after which the network judges a frame's speech again
+SECOND_LOOK = 12  # network frames after hearing a frame, when its speech is judged again
 TONES = 5
 SPEECH_HEADS = 2
 NORM_EPSILON = 1e-5
@@ -31,13 +30,23 @@ class Network:
     narrow: Floats  # (B, H, C)
     exit: Floats  # (C, D + TONES + 2): embedding; logits of tones, coming and earlier speech
     exit_bias: Floats
+    lookahead: int  # network frames; each of this many blocks waits for one
 
     @property
     def embedding_size(self) -> int:
         return len(self.exit_bias) - TONES - SPEECH_HEADS
 
+    @property
+    def hindsight(self) -> int:
+        """Frames by which the judgement of earlier speech lags the other outputs."""
+        return SECOND_LOOK - self.lookahead
+
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        return {name: value for name, value in vars(self).items() if name != "lookahead"}
+
     def outputs(self, features: Floats) -> Floats:
-        """Row j describes network frame j - LOOKAHEAD of a stream that starts with `features`."""
+        """Row j describes network frame j - lookahead of a stream that starts with `features`."""
         x = np.pad(
             (features - self.feature_mean) * self.feature_scale, ((STACKED - STRIDE, 0), (0, 0))
         )
@@ -47,7 +56,7 @@ class Network:
             past = sliding_window_view(np.pad(x, ((KERNEL - 1, 0), (0, 0))), KERNEL, axis=0)
             mixed = _normalised(np.einsum("tck,kc->tc", past, taps))
             hidden = np.maximum(mixed @ self.widen[block] + self.widen_bias[block], 0)
-            x = past[:, :, -2 if block < LOOKAHEAD else -1] + hidden @ self.narrow[block]
+            x = past[:, :, -2 if block < self.lookahead else -1] + hidden @ self.narrow[block]
         return np.asarray(_normalised(x) @ self.exit + self.exit_bias)
 
 

@@ -21,7 +21,6 @@ from kouling_models.errors import KoulingError
 from kouling_models.manifest import Clip
 
 _PAUSE_SECONDS = 0.2  # cut out with a command
-_OFFLINE_BLOCK = 114
 
 
 def is_usable_text(model: Model, clip: Clip, commands: CommandSet | None) -> bool:
@@ -43,7 +42,7 @@ def labelled_take(model: Model, clip: Clip, commands: CommandSet | None) -> Take
 def confident_takes(model: Model, clips: Sequence[Clip], commands: CommandSet) -> list[Take]:
     """Every command that stands out in `clips`, which may be long. Their texts are not read."""
     phrases = spell_commands(commands, model.inventory)
-    bundle = compile_bundle(model, commands, quantised=False, block=_OFFLINE_BLOCK)
+    bundle = compile_bundle(model, commands, quantised=False)
     sure, takes = probability(bundle.thresholds.movement + SURE_MARGIN), []
     for clip in clips:
         recognizer, samples = Recognizer(bundle.without_wake_word()), clip.read()

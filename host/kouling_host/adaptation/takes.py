@@ -7,7 +7,7 @@ import numpy as np
 
 from kouling_host.acoustic.alignment import Alignment, align, unaligned
 from kouling_host.acoustic.model import Model
-from kouling_host.acoustic.network import LOOKAHEAD, STRIDE
+from kouling_host.acoustic.network import STRIDE
 from kouling_host.augment.noise import add_noise, generated_noise, power
 from kouling_host.features.endpoints import speech_frames
 from kouling_host.lexicon.units import Unit
@@ -68,10 +68,12 @@ def fixed_part(model: Model, samples: Samples) -> Floats:
     """(T, width): a GMM's features, or what enters a network's last layer."""
     if model.network is None:
         return model.front_end.features(samples)
-    features = model.front_end.features(np.pad(samples, (0, LOOKAHEAD * STRIDE * HOP)))
+    features = model.front_end.features(
+        np.pad(samples, (0, model.network.lookahead * STRIDE * HOP))
+    )
     identity = np.eye(len(model.network.exit), dtype=np.float32)
     bare = replace(model.network, exit=identity, exit_bias=0 * identity[0])
-    return bare.outputs(features)[LOOKAHEAD:]
+    return bare.outputs(features)[bare.lookahead :]
 
 
 def outputs(model: Model, fixed: Floats) -> Floats:

@@ -60,7 +60,7 @@ class Surroundings:
         room_tones = [np.concatenate([sound, sound[::-1]]) for sound in pauses if sound.any()]
         simulated = [rooms.simulated_room(rng) for _ in range(60)]
         return cls(
-            [kind for kind in (generated, generated, crowds, recorded, room_tones) if kind],
+            [kind for kind in (generated, generated, crowds, crowds, recorded, room_tones) if kind],
             [kind for kind in (simulated, own_rooms) if kind],
             voices,
         )

@@ -1,7 +1,6 @@
 """Putting a bundle together."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from kouling_host.acoustic.model import Model
 from kouling_host.adaptation.targets import feature_targets
@@ -19,18 +18,16 @@ def compile_bundle(
     *,
     quantised: bool = True,
     phrases: Sequence[Phrase] | None = None,
-    block: int | None = None,
 ) -> Bundle:
-    """`phrases` replaces the commands' own spelling. A long `block` suits work with no deadline."""
+    """`phrases` replaces the commands' own spelling."""
     scoring, timing = scoring_for(model), timing_for(model)
-    timing = replace(timing, block=block or timing.block)
     graph, columns = compile_graph(
         model, phrases or spell_commands(commands, model.inventory), scoring
     )
     return Bundle(
         commands=commands,
         front_end=model.front_end,
-        scorer=build_scorer(model, columns, scoring, timing.block, quantised),
+        scorer=build_scorer(model, columns, scoring, quantised),
         columns=columns.count,
         timing=timing,
         graph=graph,

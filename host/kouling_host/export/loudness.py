@@ -13,19 +13,19 @@ _OFFSET_DB = 200.0  # makes the zeros that a stream starts with quieter than any
 
 
 def loud_speech(
-    onnx: OnnxBuilder, front_end: FrontEnd, features: str, speech: str, block: int
+    onnx: OnnxBuilder, front_end: FrontEnd, features: str, speech: str
 ) -> tuple[str, str]:
-    """`speech` (block, 1) without what is far below the sounds near it: now, and in hindsight."""
+    """`speech` (frames, 1) without what is far below the sounds near it: now, and in hindsight."""
     decibels = _decibels_per_unit(front_end)
     level = onnx.op("Add", onnx.op("Mul", onnx.slice(features, 0, 1, 1), decibels), _OFFSET_DB)
-    levels = onnx.with_past(level, block, _MEMORY, 1)
-    windows = onnx.op("Gather", levels, np.arange(block)[:, None] + np.arange(_MEMORY + 1))
+    levels = onnx.with_past(level, _MEMORY, 1)
+    windows = onnx.op("Gather", levels, onnx.windows(features, _MEMORY + 1))
     floor = onnx.op("Sub", onnx.op("ReduceMax", windows, axes=[1], keepdims=0), _NONE_DB)
-    speeches = onnx.with_past(speech, block, _MEMORY, 1)
+    speeches = onnx.with_past(speech, _MEMORY, 1)
 
     def gated(lag: int) -> str:
         own_level, own_speech = (
-            onnx.slice(x, _MEMORY - lag, _MEMORY - lag + block) for x in (levels, speeches)
+            onnx.slice(x, _MEMORY - lag, -lag or None) for x in (levels, speeches)
         )
         share = onnx.op("Div", onnx.op("Sub", own_level, floor), _NONE_DB - _FULL_DB)
         return onnx.op("Mul", own_speech, onnx.op("Clip", share, 0.0, 1.0))

@@ -11,6 +11,7 @@ from kouling_models.arrays import Floats
 
 # Fixed, so that a newer onnx on the host cannot write what the robot's runtime won't read.
 OPSET, IR_VERSION = 17, 8
+_NO_END = 2**31
 
 
 class OnnxBuilder:
@@ -23,7 +24,7 @@ class OnnxBuilder:
         self._inputs: list[ValueInfoProto] = []
         self._memories: list[ValueInfoProto] = []
 
-    def input(self, name: str, shape: Sequence[int]) -> str:
+    def input(self, name: str, shape: Sequence[int | str]) -> str:
         self._inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
         return name
 
@@ -32,8 +33,8 @@ class OnnxBuilder:
         self._nodes.append(helper.make_node(kind, names, [f"v{len(self._nodes)}"], **attributes))
         return str(self._nodes[-1].output[0])
 
-    def slice(self, value: str, start: int, end: int, axis: int = 0) -> str:
-        return self.op("Slice", value, [start], [end], [axis])
+    def slice(self, value: str, start: int, end: int | None, axis: int = 0) -> str:
+        return self.op("Slice", value, [start], [_NO_END if end is None else end], [axis])
 
     def weights(self, matrix: Floats) -> str:
         """A matrix, with each column spread over 256 levels. The runtime expands it on loading."""
@@ -46,15 +47,21 @@ class OnnxBuilder:
         )
         return self.op("Add", self.op("Mul", levels, step), lowest)
 
-    def with_past(self, frames: str, count: int, past: int, width: int) -> str:
-        """`frames` (count, width) after the `past` rows before them, which are zeros at first."""
+    def with_past(self, frames: str, past: int, width: int) -> str:
+        """`frames` (any, width) after the `past` rows before them, which are zeros at first."""
         memory = self.input(f"memory{len(self._memories)}", (past, width))
         joined = self.op("Concat", memory, frames, axis=0)
-        kept = self.slice(joined, count, count + past)
+        kept = self.slice(joined, -past, None)
         self._memories.append(helper.make_tensor_value_info(kept, TensorProto.FLOAT, (past, width)))
         return joined
 
-    def finish(self, output: str, shape: Sequence[int]) -> bytes:
+    def windows(self, frames: str, size: int, stride: int = 1) -> str:
+        """Indices (rows, size) of windows that start at every `stride`-th row of `frames`."""
+        count = self.op("Squeeze", self.op("Shape", frames, end=1))
+        starts = self.op("Unsqueeze", self.op("Range", 0, count, stride), [1])
+        return self.op("Add", starts, np.arange(size))
+
+    def finish(self, output: str, shape: Sequence[int | str]) -> bytes:
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, shape), *self._memories]
         graph = helper.make_graph(self._nodes, "scorer", self._inputs, outputs, self._constants)
         model = helper.make_model(

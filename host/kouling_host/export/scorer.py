@@ -9,7 +9,6 @@ from kouling_host.acoustic.mixtures import Mixtures
 from kouling_host.acoustic.model import Model
 from kouling_host.acoustic.network import (
     KERNEL,
-    LOOKAHEAD,
     NORM_EPSILON,
     SPEECH_HEADS,
     STACKED,
@@ -26,14 +25,11 @@ from kouling_models.arrays import Floats, Ints
 _IMPOSSIBLE = -1e4
 
 
-def build_scorer(
-    model: Model, columns: Columns, scoring: Scoring, block: int, quantised: bool
-) -> bytes:
+def build_scorer(model: Model, columns: Columns, scoring: Scoring, quantised: bool) -> bytes:
     onnx = OnnxBuilder(quantised)
-    features = onnx.input("features", (block, model.front_end.dimension))
-    frames = block // model.stride
+    features = onnx.input("features", ("features", model.front_end.dimension))
     if model.network:
-        outputs, size = _network(onnx, model.network, features, block), model.network.embedding_size
+        outputs, size = _network(onnx, model.network, features), model.network.embedding_size
         gaussians = _unit_gaussians(onnx, model.mixtures, onnx.slice(outputs, 0, size, 1))
         tones = onnx.slice(outputs, size, size + TONES, 1)
     else:
@@ -41,7 +37,7 @@ def build_scorer(
         if model.transform is not None:
             observed = onnx.op("Gemm", features, model.transform[:-1], model.transform[-1])
         gaussians = _diagonal_gaussians(onnx, model.mixtures, observed)
-        tones = onnx.op("Identity", np.zeros((frames, TONES)))
+        tones = onnx.op("Mul", onnx.slice(features, 0, TONES, 1), 0.0)
     posteriors = onnx.op("Softmax", onnx.op("Mul", gaussians, scoring.posterior_scale), axis=1)
     silence = onnx.slice(posteriors, 0, int(model.mixtures.bounds[SILENCE_STATE + 1]), 1)
     speech = onnx.op("Sub", 1.0, onnx.op("ReduceSum", silence, [1]))
@@ -52,32 +48,32 @@ def build_scorer(
             "Sigmoid", onnx.slice(outputs, size + TONES, size + TONES + SPEECH_HEADS, 1)
         )
     else:
-        speech, earlier = loud_speech(onnx, model.front_end, features, speech, block)
+        speech, earlier = loud_speech(onnx, model.front_end, features, speech)
         heads = onnx.op("Concat", speech, earlier, axis=1)
-    fixed = [speech, heads, background, onnx.op("Identity", np.ones((frames, 1)))]
+    fixed = [speech, heads, background, onnx.op("Pow", speech, 0.0)]
     evidence = onnx.op("Concat", *fixed, onnx.op("Softmax", tones, axis=1), sounds, classes, axis=1)
-    return onnx.finish(evidence, (frames, columns.count))
+    return onnx.finish(evidence, ("frames", columns.count))
 
 
-def _network(onnx: OnnxBuilder, network: Network, features: str, block: int) -> str:
+def _network(onnx: OnnxBuilder, network: Network, features: str) -> str:
     def normalised(x: str) -> str:
         return onnx.op("LayerNormalization", x, np.ones(width), epsilon=NORM_EPSILON)
 
-    frames, width = block // STRIDE, len(network.entry_bias)
-    rows = np.arange(frames)[:, None]
+    width = len(network.entry_bias)
     x = onnx.op("Mul", onnx.op("Sub", features, network.feature_mean), network.feature_scale)
-    x = onnx.with_past(x, block, STACKED - STRIDE, len(network.feature_mean))
-    x = onnx.op("Reshape", onnx.op("Gather", x, STRIDE * rows + np.arange(STACKED)), [frames, -1])
+    x = onnx.with_past(x, STACKED - STRIDE, len(network.feature_mean))
+    x = onnx.op("Flatten", onnx.op("Gather", x, onnx.windows(features, STACKED, STRIDE)))
     x = onnx.op("Gemm", x, onnx.weights(network.entry), network.entry_bias)
+    rows = onnx.windows(x, KERNEL)
     for number, taps in enumerate(network.filters):
-        past = onnx.with_past(x, frames, KERNEL - 1, width)
-        windows = onnx.op("Gather", past, rows + np.arange(KERNEL))
+        past = onnx.with_past(x, KERNEL - 1, width)
+        windows = onnx.op("Gather", past, rows)
         mixed = normalised(onnx.op("ReduceSum", onnx.op("Mul", windows, taps), [1], keepdims=0))
         hidden = onnx.op(
             "Gemm", mixed, onnx.weights(network.widen[number]), network.widen_bias[number]
         )
-        if number < LOOKAHEAD:
-            x = onnx.slice(past, KERNEL - 2, KERNEL - 2 + frames)
+        if number < network.lookahead:
+            x = onnx.slice(past, KERNEL - 2, -1)
         x = onnx.op("Gemm", onnx.op("Relu", hidden), onnx.weights(network.narrow[number]), x)
     return onnx.op("Gemm", normalised(x), onnx.weights(network.exit), network.exit_bias)
 

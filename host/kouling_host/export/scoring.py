@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from kouling_host.acoustic.model import Model
-from kouling_host.acoustic.network import HINDSIGHT, LOOKAHEAD
 from kouling_host.export.loudness import LOUDNESS_HINDSIGHT
 from kouling_models.bundle import Thresholds, Timing
 
-_BLOCK_FRAMES = 6
+_BLOCK_FRAMES, _LONGEST_BLOCK_FRAMES = 3, 300
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,9 @@ NETWORK_SCORING = Scoring(
     pause_cost=0.4,
 )
 # Running speech offers thousands of chances an hour to hear a stop, and lone words few.
-THRESHOLDS = Thresholds(movement=-1.3, stop_in_speech=-0.4, stop_alone=-3.0, tie=3.0)
+THRESHOLDS = Thresholds(
+    movement=-1.3, movement_in_talk=-1.3, stop_in_speech=-0.4, stop_alone=-3.0, tie=3.0
+)
 
 
 def scoring_for(model: Model) -> Scoring:
@@ -50,5 +51,6 @@ def scoring_for(model: Model) -> Scoring:
 
 
 def timing_for(model: Model) -> Timing:
-    lags = (LOOKAHEAD, HINDSIGHT) if model.network else (0, LOUDNESS_HINDSIGHT)
-    return Timing(_BLOCK_FRAMES, model.stride, *lags)
+    network = model.network
+    lags = (network.lookahead, network.hindsight) if network else (0, LOUDNESS_HINDSIGHT)
+    return Timing(_BLOCK_FRAMES, _LONGEST_BLOCK_FRAMES, model.stride, *lags)

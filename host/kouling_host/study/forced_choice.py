@@ -60,7 +60,7 @@ class ForcedChoice:
 def choices(model: Model, commands: CommandSet, clips: Sequence[Clip]) -> list[Command | None]:
     """The nearest command to each clip."""
     if model.network or model.transform is not None:
-        bundle = compile_bundle(model, commands, block=114)
+        bundle = compile_bundle(model, commands)
         results = (recognize_clip(bundle, cached_samples(clip), forced=True) for clip in clips)
         return [commands.find(result.command or "") for result in results]
     phrases, cache = spell_commands(commands, model.inventory), FeatureCache(model.front_end)

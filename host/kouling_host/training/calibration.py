@@ -92,7 +92,7 @@ def _try_list(
         spellings = list({merged(units): units for units in [*near, *said]}.values())
     commands = CommandSet(tuple(Command(i + 1, str(i)) for i in range(len(spellings))))
     phrases = [Phrase(i, str(i), "", units) for i, units in enumerate(spellings)]
-    bundle = compile_bundle(model, commands, phrases=phrases, block=30)
+    bundle = compile_bundle(model, commands, phrases=phrases)
     found = []
     for piece, truth in zip(pieces, said, strict=True):
         evidence = score_clip(bundle, _heard(piece, maker, model.network is not None, rng))

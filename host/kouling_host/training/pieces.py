@@ -100,6 +100,16 @@ def faded(piece: Piece, rise: int, fall: int) -> Piece:
     return Piece(samples, piece.alignment)
 
 
+def halves(piece: Piece, segment: int) -> tuple[Piece, Piece]:
+    """What comes before `segment`, and the rest."""
+    whole = piece.alignment
+    frame = int(whole.durations[:segment].sum())
+    parts = [np.split(a, [segment]) for a in (whole.units, whole.tones, whole.durations)]
+    alignments = map(Alignment, *parts, np.split(whole.positions, [frame]))
+    before, after = map(Piece, np.split(piece.samples, [frame * HOP]), alignments)
+    return faded(before, 0, 80), faded(after, 80, 0)
+
+
 def pause(frames: int) -> Piece:
     unit, tone, duration = np.array([[SILENCE_UNIT], [0], [frames]], np.int32)
     alignment = Alignment(unit, tone, duration, np.zeros(frames, np.int16))

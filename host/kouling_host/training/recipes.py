@@ -100,6 +100,8 @@ def _network_model(
     inventory, data = coarser(gmm.inventory, data, cache)
     kept, held_out = _hold_out(data, np.random.default_rng(plan.seed))
     is_words = inventory.kind is UnitKind.WORD
+    if plan.sounds.foreign and not is_words:
+        inventory = inventory.with_background()
     hours = _hours(kept)
     rounds = np.clip(8 * hours, 4, 12) if is_words else np.clip(6 * hours, 4, 100)
     settings = plan.network or NetworkSettings(int(rounds))

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kouling_host.acoustic.alignment import Alignment
+from kouling_host.acoustic.alignment import Alignment, by_endpoints
 from kouling_host.acoustic.inventory import SILENCE_UNIT, Inventory
 from kouling_host.augment.surroundings import Surroundings
 from kouling_host.augment.voice import PitchTrack, track_pitch
-from kouling_host.features.cache import FeatureCache, cached_samples
+from kouling_host.features.cache import FeatureCache, cached_samples, cached_speech
 from kouling_host.features.front_ends import network_front_end
+from kouling_host.lexicon.units import BACKGROUND, Unit
 from kouling_host.training.gmm import Aligned
 from kouling_host.training.pieces import Recording
 from kouling_host.training.scenes import SceneMaker
+from kouling_host.training.utterances import Utterance
 from kouling_models.arrays import Samples
 from kouling_models.front_end import HOP
+from kouling_models.manifest import Clip
 from kouling_models.pitch import PITCH_FEATURES
 
 _BABBLE_VOICES = 80
@@ -24,10 +27,11 @@ _BABBLE_VOICES = 80
 
 @dataclass(frozen=True, eq=False)
 class OwnSounds:
-    """The user's recordings of noise and of room responses."""
+    """The user's recordings of noise, of room responses, and of talk in other languages."""
 
     noises: Sequence[Samples] = ()
     rooms: Sequence[Samples] = ()
+    foreign: Sequence[Clip] = ()
 
 
 class Recordings:
@@ -40,6 +44,8 @@ class Recordings:
         self._syllable_counts = Counter(s for item in data for s in _syllables(item.alignment))
         weights = np.array([a.utterance.weight * max(a.utterance.speech_frames, 50) for a in data])
         self._cumulative = np.cumsum(weights / weights.sum())
+        foreign = [_as_background(clip, inventory) for clip in sounds.foreign]
+        self._foreign = Recordings(foreign, inventory, OwnSounds()) if foreign else None
 
     def draw(self, rng: np.random.Generator) -> Recording:
         index = min(int(np.searchsorted(self._cumulative, rng.random())), len(self._data) - 1)
@@ -59,7 +65,14 @@ class Recordings:
         surroundings = Surroundings.generate(
             voices, pauses, self._sounds.noises, self._sounds.rooms, rng
         )
-        return SceneMaker(self.draw, self._inventory, surroundings)
+        draw_foreign = self._foreign.draw if self._foreign else None
+        return SceneMaker(self.draw, self._inventory, surroundings, draw_foreign)
+
+
+def _as_background(clip: Clip, inventory: Inventory) -> Aligned:
+    speech = cached_speech(clip)
+    utterance = Utterance(clip, (Unit(BACKGROUND),), int(speech.sum()))
+    return Aligned(utterance, by_endpoints(speech, inventory.index[BACKGROUND]))
 
 
 def _syllables(alignment: Alignment) -> list[tuple[int, ...]]:

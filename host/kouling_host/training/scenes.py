@@ -14,6 +14,7 @@ from kouling_host.training.pieces import (
     Voice,
     cut,
     faded,
+    halves,
     joined,
     pause,
     respoken,
@@ -22,18 +23,21 @@ from kouling_models.arrays import Ints
 from kouling_models.front_end import HOP
 
 _LONGEST_SENTENCE = 14  # syllables in one scene
+_FOREIGN_FRAMES = 300
 _LONGEST_PAUSE = 45  # frames; more silence teaches nothing
 
 
 class SceneMaker:
-    """`draw_recording` supplies recordings whose alignments use `inventory`'s units."""
+    """Both `draw` functions supply recordings whose alignments use `inventory`'s units."""
 
     def __init__(
         self,
         draw_recording: Callable[[np.random.Generator], Recording],
         inventory: Inventory,
         surroundings: Surroundings,
+        draw_foreign: Callable[[np.random.Generator], Recording] | None = None,
     ) -> None:
+        self._draw_foreign = draw_foreign
         self._draw, self._inventory, self._surroundings = draw_recording, inventory, surroundings
 
     def scene(self, rng: np.random.Generator) -> Piece:
@@ -41,7 +45,11 @@ class SceneMaker:
             dry = pause(int(rng.integers(120, 250)))
         elif self._inventory.kind is UnitKind.WORD:
             dry = _among_pauses([self.word(rng), self.word(rng)], rng, 12)
-        elif rng.random() < 0.5:
+        elif self._draw_foreign and rng.random() < 0.05:
+            dry = self._foreign_talk(self._draw_foreign(rng), rng)
+        elif rng.random() < 0.1:
+            dry = self._interruption(self._sentence(rng), rng)
+        elif rng.random() < 0.4:
             dry = self._sentence(rng)
         else:
             recording = self._draw(rng)
@@ -75,6 +83,22 @@ class SceneMaker:
         # The recording's own pauses hold its breaths, clicks and echoes.
         segments = np.arange(run[0] - 1, run[-1] + 2)
         return _among_pauses([_spoken_again(recording, segments, rng)], rng, 8)
+
+    def _foreign_talk(self, recording: Recording, rng: np.random.Generator) -> Piece:
+        """Only in long stretches, so that no lone command is taken for another language."""
+        starts = np.cumsum(recording.alignment.durations) - recording.alignment.durations
+        first = rng.choice(np.flatnonzero(starts <= max(starts[-1] - _FOREIGN_FRAMES, 0)))
+        segments = np.arange(first, np.searchsorted(starts, starts[first] + _FOREIGN_FRAMES))
+        talk = _among_pauses([_spoken_again(recording, segments, rng)], rng, 8)
+        return self._interruption(talk, rng) if rng.random() < 0.5 else talk
+
+    def _interruption(self, talk: Piece, rng: np.random.Generator) -> Piece:
+        """`talk`, with someone else's word thrown in as a stop command would be."""
+        recording = self._draw(rng)
+        word = lone_phrase(recording, 2, Voice.draw(recording.pitch.median, rng), rng)
+        gain = talk.samples.std() / (word.samples.std() + 1e-6) * rng.uniform(0.8, 2.5)
+        before, after = halves(talk, int(rng.integers(1, len(talk.alignment.units))))
+        return joined([before, replace(word, samples=word.samples * np.float32(gain)), after])
 
     def _word(self, rng: np.random.Generator) -> Piece:
         recording = self._draw(rng)

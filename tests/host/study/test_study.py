@@ -92,7 +92,7 @@ def test_the_quick_forced_choice_is_the_robots(data):
     model = train_model(clips, TrainingPlan(calibrated=False))
     commands = read_commands(data / "zh-words/commands.txt")
     words = read_manifest(data / "zh-words/adapt.csv")[::17]
-    bundle = compile_bundle(model, commands, quantised=False, block=114)
+    bundle = compile_bundle(model, commands, quantised=False)
     robot = [recognize_clip(bundle, clip.read(), forced=True).command for clip in words]
     quick = [command.text for command in choices(model, commands, words)]
     assert sum(a != b for a, b in zip(robot, quick, strict=True)) <= 1

@@ -1,7 +1,5 @@
 """The network and its Gaussians as a PyTorch module, with the loss."""
 
-from dataclasses import fields
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -10,7 +8,6 @@ from torch.nn import functional
 from kouling_host.acoustic.mixtures import Mixtures
 from kouling_host.acoustic.network import (
     KERNEL,
-    LOOKAHEAD,
     SPEECH_HEADS,
     STACKED,
     STRIDE,
@@ -33,13 +30,13 @@ class NetworkModule(nn.Module):
         self.weights = nn.ParameterDict(
             {
                 name: nn.Parameter(torch.tensor(value, dtype=torch.float32), name not in _FIXED)
-                for name, value in vars(network).items()
+                for name, value in network.arrays.items()
             }
         )
         self.means = nn.Parameter(torch.tensor(mixtures.means, dtype=torch.float32))
         offsets = mixtures.log_weights - 0.5 * np.square(mixtures.means).sum(axis=1)
         self.offsets = nn.Parameter(torch.tensor(offsets, dtype=torch.float32))
-        self._bounds = mixtures.bounds
+        self._bounds, self._lookahead = mixtures.bounds, network.lookahead
         same_unit = torch.as_tensor(state_units[:, None] == state_units).float()
         is_sibling, self._siblings = same_unit.topk(int(same_unit.sum(dim=1).max()))
         self._sibling_padding = (is_sibling - 1) * 1e4
@@ -67,7 +64,7 @@ class NetworkModule(nn.Module):
             )
             mixed = functional.layer_norm(mixed.reshape(-1, width), (width,))
             change = (torch.addmm(bias, mixed, widen).relu_() @ narrow).view_as(x)
-            x = change + (past[:, KERNEL - 2 : -1] if block < LOOKAHEAD else x)
+            x = change + (past[:, KERNEL - 2 : -1] if block < self._lookahead else x)
         outputs: Tensor = functional.layer_norm(x, (width,)) @ w["exit"] + w["exit_bias"]
         return outputs
 
@@ -98,9 +95,8 @@ class NetworkModule(nn.Module):
         )
 
     def to_arrays(self) -> tuple[Network, Mixtures]:
-        network = Network(
-            **{f.name: self.weights[f.name].detach().numpy().copy() for f in fields(Network)}
-        )
+        arrays = {name: value.detach().numpy().copy() for name, value in self.weights.items()}
+        network = Network(**arrays, lookahead=self._lookahead)
         means = self.means.detach().numpy().copy()
         log_weights = self.offsets.detach().numpy() + 0.5 * np.square(means).sum(axis=1)
         return network, Mixtures(means, np.ones_like(means), log_weights, self._bounds)

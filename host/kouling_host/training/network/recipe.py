@@ -40,7 +40,10 @@ def train_network(
     """`start` lends its network, and its Gaussians too if it has this `inventory`."""
     from kouling_host.training.network.fitting import fit
 
-    scenes = lru_cache(2)(partial(_scenes, recordings, inventory, settings.round_frames, seed))
+    lookahead = start.network.lookahead if start and start.network else starts.LOOKAHEAD
+    scenes = lru_cache(2)(
+        partial(_scenes, recordings, inventory, lookahead, settings.round_frames, seed)
+    )
     rng = np.random.default_rng(seed)
     if start is None or start.network is None:
         network, mixtures = starts.random_start(scenes(0), inventory.state_count, rng)
@@ -72,13 +75,18 @@ def without_tone_prior(network: Network, data: Sequence[Aligned]) -> Network:
 
 
 def _scenes(
-    recordings: Recordings, inventory: Inventory, frames: int, seed: int, number: int
+    recordings: Recordings,
+    inventory: Inventory,
+    lookahead: int,
+    frames: int,
+    seed: int,
+    number: int,
 ) -> Examples:
     rng, front_end = np.random.default_rng([seed, number]), network_front_end()
     maker = recordings.scene_maker(rng)
     parts: list[Examples] = []
     while frames > 0:
-        parts.append(targets.examples(maker.scene(rng), inventory, front_end))
+        parts.append(targets.examples(maker.scene(rng), inventory, front_end, lookahead))
         frames -= len(parts[-1].labels)
     return targets.concatenated(parts)
 

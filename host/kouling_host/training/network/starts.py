@@ -4,11 +4,12 @@ import numpy as np
 
 from kouling_host.acoustic.inventory import SILENCE_STATE, Inventory
 from kouling_host.acoustic.mixtures import Mixtures
-from kouling_host.acoustic.network import KERNEL, LOOKAHEAD, SPEECH_HEADS, STACKED, TONES, Network
+from kouling_host.acoustic.network import KERNEL, SPEECH_HEADS, STACKED, TONES, Network
 from kouling_host.training.network.targets import Examples
 from kouling_models.arrays import Floats
 from kouling_models.pitch import PITCH_FEATURES
 
+LOOKAHEAD = 6  # as far as the pause after a command allows, with no added delay
 _BLOCKS, _WIDTH, _HIDDEN, _EMBEDDING = 8, 160, 320, 64
 _BACKGROUND_GAUSSIANS = 128
 
@@ -36,6 +37,7 @@ def random_start(
         narrow=matrix(_BLOCKS, _HIDDEN, _WIDTH, gain=0.5),
         exit=matrix(_WIDTH, _EMBEDDING + TONES + SPEECH_HEADS, gain=0.5),
         exit_bias=np.zeros(_EMBEDDING + TONES + SPEECH_HEADS),
+        lookahead=LOOKAHEAD,
     )
     means = rng.normal(0, 0.1, (states, _EMBEDDING))
     priors = np.log(np.bincount(sample.labels[:, 0], minlength=states) + 1.0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from kouling_host.acoustic.alignment import Alignment
 from kouling_host.acoustic.inventory import SILENCE_STATE, Inventory
-from kouling_host.acoustic.network import HINDSIGHT, LOOKAHEAD, STRIDE
+from kouling_host.acoustic.network import SECOND_LOOK, STRIDE
 from kouling_host.features.cache import FeatureCache
 from kouling_host.lexicon.units import UnitKind
 from kouling_host.parallel import batches
@@ -17,13 +17,14 @@ from kouling_host.training.gmm import Aligned
 from kouling_host.training.pieces import Piece, joined, pause
 from kouling_models.arrays import Floats, Ints
 from kouling_models.front_end import FrontEnd
+from kouling_models.graph import COMING_FRAMES
 
 _MOST_STATES = 600
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """T network frames. Labels are late by LOOKAHEAD, as the network's outputs are."""
+    """T network frames. Labels are late by its lookahead, as the network's outputs are."""
 
     features: Floats  # (T * STRIDE, F)
     labels: Ints  # (T, 4): state; tone, or 0; whether speech is coming; whether it was there
@@ -56,15 +57,21 @@ def coarser(
     return tying.tie_states(coarse, stats, most, fewest_frames=300), data
 
 
-def examples(scene: Piece, inventory: Inventory, front_end: FrontEnd) -> Examples:
+def examples(scene: Piece, inventory: Inventory, front_end: FrontEnd, lookahead: int) -> Examples:
     scene = joined([scene, pause(-len(scene.alignment.positions) % STRIDE)])
     alignment, middle = scene.alignment, slice(STRIDE // 2, None, STRIDE)
-    states = np.pad(alignment.states(inventory)[middle], (LOOKAHEAD, 0))
-    tones = np.pad(alignment.per_frame(alignment.tones)[middle], (LOOKAHEAD, 0))
-    count = len(states) - LOOKAHEAD
-    coming = np.any([states[i : i + count] != SILENCE_STATE for i in range(1, LOOKAHEAD)], axis=0)
-    earlier = np.pad(states, (HINDSIGHT, 0))[:count] != SILENCE_STATE
-    labels = np.stack([states[:count], tones[:count], coming, earlier], axis=1).astype(np.int16)
+    heard = alignment.states(inventory)[middle]
+
+    def late(values: Ints, frames: int) -> Ints:
+        return np.pad(values, (frames, 0))[: len(heard)]
+
+    states, tones = (
+        late(heard, lookahead),
+        late(alignment.per_frame(alignment.tones)[middle], lookahead),
+    )
+    coming = np.any([late(heard, i + 1) != SILENCE_STATE for i in range(COMING_FRAMES)], axis=0)
+    earlier = late(heard, SECOND_LOOK) != SILENCE_STATE
+    labels = np.stack([states, tones, coming, earlier], axis=1).astype(np.int16)
     return Examples(front_end.features(scene.samples), labels)
 
 

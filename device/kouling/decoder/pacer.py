@@ -1,0 +1,60 @@
+"""Cutting the stream into blocks: long while no command is near, and none in a quiet room.
+
+The cuts depend on the audio alone, so the chunks that it arrives in cannot change a single bit.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kouling.decoder.steadiness import Steadiness
+from kouling_models.arrays import Samples
+from kouling_models.bundle import Bundle
+from kouling_models.front_end import HOP
+
+LONGEST_WAIT_SECONDS = 0.36
+
+
+class Pacer:
+    def __init__(self, bundle: Bundle) -> None:
+        front_end, timing = bundle.front_end, bundle.timing
+        self._before, self._margins = front_end.before, front_end.before + front_end.after
+        self._frame, self._step = timing.stride * HOP, timing.block * HOP
+        self.longest = max(timing.frames(LONGEST_WAIT_SECONDS) * self._frame, self._step)
+        self._buffer = np.zeros(self._margins + 2 * self.longest, np.float32)
+        self._filled = self._before
+        self._steadiness = Steadiness()
+        self._held = 0  # quiet samples, kept in case a soft consonant began in them
+        self.samples_used = self.samples_skipped = 0
+        self.plan(1, is_idle=False)
+
+    def plan(self, frames: int, is_idle: bool) -> None:
+        """No decision can come within `frames`. `is_idle` says that nobody has spoken lately."""
+        steps = max(min(frames * self._frame, self.longest) // self._step, 1)
+        self._wait, self._is_idle = steps * self._step, is_idle
+        if not is_idle:
+            self._steadiness.forget()
+
+    def feed(self, samples: Samples) -> Iterator[Samples]:
+        """The blocks that `samples` complete, with the front end's margins. Plan after each."""
+        while len(samples):
+            full = self._margins + self._held + self._wait
+            taken = samples[: full - self._filled]
+            self._buffer[self._filled : self._filled + len(taken)] = taken
+            self._filled += len(taken)
+            self.samples_used += len(taken)
+            if self._filled < full:
+                return
+            samples = samples[len(taken) :]
+            if self._is_idle and self._steadiness.holds(self._buffer[self._held : full]):
+                self.samples_skipped += self._held
+                self._advance(self._held)
+                self._held = self._wait
+            else:
+                block, self._held = self._buffer[:full].copy(), 0
+                self._advance(full - self._margins)
+                yield block
+
+    def _advance(self, count: int) -> None:
+        self._filled -= count
+        self._buffer[: self._filled] = self._buffer[count : count + self._filled]
