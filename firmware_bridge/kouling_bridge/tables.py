@@ -7,6 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from kouling_bridge.accuracy import AccuracyReport, Tally
+from kouling_bridge.terminal import printable
 
 
 def accuracy_tables(report: AccuracyReport) -> RenderableType:
@@ -22,11 +23,6 @@ def accuracy_line(report: AccuracyReport) -> str:
     if report.non_commands:
         line += f"; {report.false_accepts} of {report.non_commands} non-commands accepted"
     return line
-
-
-def printable(text: str) -> str:
-    """`text` with its control characters spelt out, so that it cannot steer a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _score(tally: Tally) -> str:

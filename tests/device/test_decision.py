@@ -61,7 +61,8 @@ def verdicts(bundle, *script, sensitivity=0.5, after_gap=False):
     evidence = np.concatenate([rows(part) for part in (*script, (QUIET, 1.0))])
     speech, lag = evidence[:, SPEECH], bundle.timing.hindsight
     evidence[lag:, SPEECH_EARLIER] = speech[:-lag]
-    evidence[:-3, SPEECH_COMING] = np.max([speech[1:-2], speech[2:-1], speech[3:]], axis=0)
+    ahead = [np.roll(speech, back - bundle.timing.lookahead) for back in (1, 2, 3)]
+    evidence[:-9, SPEECH_COMING] = np.max(ahead, axis=0)[:-9]
     decision = Decision(bundle, sensitivity, after_gap=after_gap)
     return [verdict for row in evidence for verdict in decision.step(row)]
 

@@ -59,13 +59,8 @@ def listen(
     if list_devices:
         return devices(as_json)
 
-    from rich.console import Console
-    from rich.live import Live
-
     from kouling.adaptation.speakers import speaker_bundle
     from kouling.listening.listener import Listener, Progress, Witness
-    from kouling.listening.saver import EventSaver
-    from kouling.listening.view import StatusPanel
     from kouling.recognizer import Recognizer
     from kouling.robot import LinkSettings, connect
     from kouling.sources import open_source
@@ -87,11 +82,18 @@ def listen(
     with ExitStack() as stack:
         stack.enter_context(closing(source))
         if save:
+            from kouling.listening.saver import EventSaver
+
             witnesses.append(stack.enter_context(EventSaver(save, tell)))
         settings = LinkSettings(serial, baud, plain) if serial is not None else None
         robot = stack.enter_context(connect(settings, bundle.commands, tell))
         stack.callback(_tell_losses, progress)
         if sys.stderr.isatty() and (source.is_paced or source_name == "-"):
+            from rich.console import Console
+            from rich.live import Live
+
+            from kouling.listening.view import StatusPanel
+
             panel = StatusPanel(source.name, progress, robot.link)
             witnesses.append(panel)
             stack.enter_context(

@@ -4,7 +4,7 @@ import json
 import sys
 from contextlib import suppress
 
-from kouling_bridge.tables import printable
+from kouling_bridge.terminal import printable
 
 
 def tell(message: str) -> None:

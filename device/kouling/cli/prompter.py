@@ -7,7 +7,7 @@ import typer
 from kouling.cli.output import show_json, tell
 from kouling.field_test.plan import Prompt
 from kouling_bridge import Take
-from kouling_bridge.tables import printable
+from kouling_bridge.terminal import printable
 from kouling_models.manifest import Clip
 
 PACE_HINTS = {"fast": "fast 快", "medium": "medium 中速", "slow": "slow 慢"}

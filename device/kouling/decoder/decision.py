@@ -47,7 +47,10 @@ class Decision:
         self._spotter = Spotter(bundle, most_hold=self._wait)
         self._search = self._spotter.search
         self._unjudged: list[Spotted] = []
-        self._run: list[Verdict] = []  # commands in a row, waiting for the pause after the last
+        # Commands in a row, waiting for the pause after the last, each with any stop that it hid.
+        self._run: list[tuple[Verdict, Match | None]] = []
+        self._missed_ends: dict[Command, int] = {}  # where each was last rejected after a pause
+        self._accepted_end = 0
         self._movement_end = -self._pause  # of the last command that another may follow directly
         self._speech_start: int | None = None
         self._speech_end = self._explained_until = 0
@@ -60,8 +63,11 @@ class Decision:
     @property
     def is_idle(self) -> bool:
         """Whether nobody has spoken for so long that more silence would change nothing."""
-        is_open = self._speech_start is not None or self._spotter.is_waiting or self._unjudged
-        return not is_open and self._search.frames - self._speech_end >= self._memory
+        is_open = self._speech_start is not None or self._spotter.is_waiting
+        return (
+            not (is_open or self._unjudged or self._run)
+            and self._search.frames - self._speech_end >= self._memory
+        )
 
     def patience(self) -> int:
         """How many frames may pass before a command can be due."""
@@ -90,22 +96,26 @@ class Decision:
         if spotted.stop and (reason or command.stop) and (stop := self._as_stop(spotted.stop)):
             self._spotter.claim(spotted.stop)
             yield from self._end_run(is_alone=self._follows_run(spotted.stop))
+            self._accepted_end = stop.end
             yield stop
         elif reason or command.stop:
             yield from self._end_run(is_alone=False)
+            if reason is not Reason.NOT_ALONE and self._pause_before(match):
+                self._missed_ends[command] = match.end
             yield Verdict(command, match.start, match.end, odds, reason or Reason.LOW_CONFIDENCE)
         else:
             self._spotter.claim(match)
             if not self._follows_run(match):
                 yield from self._end_run(is_alone=False)
-            self._run.append(Verdict(command, match.start, match.end, odds))
-            self._movement_end = match.end
+            self._run.append((Verdict(command, match.start, match.end, odds), spotted.stop))
+            self._movement_end = self._accepted_end = match.end
             if self._pause_after(match):
                 yield from self._end_run(is_alone=True)
 
     def _objection(self, spotted: Spotted, odds: float) -> Reason | None:
         match, thresholds = spotted.best, self._bundle.thresholds
-        if odds < self._threshold(match, thresholds.movement) or self._is_broken(match):
+        needed = thresholds.movement_in_talk if self._follows_talk(match) else thresholds.movement
+        if odds < self._threshold(match, needed) or self._is_broken(match):
             return Reason.LOW_CONFIDENCE
         if spotted.lead < thresholds.tie:
             return Reason.NEAR_TIE
@@ -115,18 +125,27 @@ class Decision:
 
     def _as_stop(self, match: Match) -> Verdict | None:
         odds, thresholds = log_odds(self._bundle, match), self._bundle.thresholds
-        is_alone = self._pause_before(match) and self._pause_after(match)
-        needed = thresholds.stop_alone if is_alone else thresholds.stop_in_speech
+        if not (self._pause_before(match) and self._pause_after(match)):
+            needed = thresholds.stop_in_speech
+        else:
+            needed = (
+                thresholds.movement_in_talk if self._follows_talk(match) else thresholds.stop_alone
+            )
         if odds < self._threshold(match, needed):
             return None
         return Verdict(self._command(match), match.start, match.end, odds)
 
     def _end_run(self, is_alone: bool) -> Iterator[Verdict]:
         run, self._run = self._run, []
-        for verdict in run:
-            yield verdict if is_alone else replace(verdict, rejected=Reason.NOT_ALONE)
+        for verdict, hidden in run:
+            if is_alone:
+                yield verdict
+            else:
+                yield (hidden and self._as_stop(hidden)) or replace(
+                    verdict, rejected=Reason.NOT_ALONE
+                )
         if run and not is_alone:
-            self._movement_end = -self._pause
+            self._movement_end, self._accepted_end = -self._pause, 0
 
     def _follow_speech(self, is_speech: bool) -> Iterator[Verdict]:
         """When speech ends, give up on a waiting run, and report speech that matched nothing."""
@@ -150,6 +169,13 @@ class Decision:
         between = self._speech(SPEECH, self._movement_end + self._edge, match.start - self._edge)
         return between <= self._stray
 
+    def _follows_talk(self, match: Match) -> bool:
+        """Commands do not count as talk, nor does a missed try at this one."""
+        since = max(self._accepted_end, self._missed_ends.get(self._command(match), 0))
+        start, lag = max(since, match.start - self._memory), self._bundle.timing.hindsight
+        frames = self._speech(SPEECH_EARLIER, start + lag, match.start + lag - self._edge)
+        return frames * self._bundle.timing.frame_seconds >= _SHORTEST_SPEECH_SECONDS
+
     def _pause_before(self, match: Match) -> bool:
         if self._after_gap and match.start < self._pause:
             return False
@@ -159,7 +185,11 @@ class Decision:
 
     def _pause_after(self, match: Match) -> bool:
         end = min(match.end + self._wait, self._search.frames)
-        coming = min(self._foresight, COMING_FRAMES) * self._speech(SPEECH_COMING, end - 1, end)
+        # A frame tells of the far end of its lookahead, so the near end needs an earlier frame.
+        far = min(self._foresight, COMING_FRAMES)
+        near = self._foresight - far
+        coming = far * self._speech(SPEECH_COMING, end - 1, end)
+        coming += near * self._speech(SPEECH_COMING, end - near - 1, end - near)
         return self._speech(SPEECH, match.end + self._edge, end) + coming <= self._stray
 
     def _speech(self, column: int, start: int, end: int) -> float:

@@ -30,8 +30,8 @@ class Pacer:
 
     def plan(self, frames: int, is_idle: bool) -> None:
         """No decision can come within `frames`. `is_idle` says that nobody has spoken lately."""
-        steps = max(min(frames * self._frame, self.longest) // self._step, 1)
-        self._wait, self._is_idle = steps * self._step, is_idle
+        samples = self.longest if is_idle else min(frames * self._frame, self.longest)
+        self._wait, self._is_idle = max(samples // self._step, 1) * self._step, is_idle
         if not is_idle:
             self._steadiness.forget()
 

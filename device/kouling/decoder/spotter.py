@@ -12,7 +12,7 @@ from kouling_models.bundle import Bundle
 LONGEST_PHRASE_SECONDS = 6.0
 _HOLD_SECONDS = 0.12  # after a phrase's end, before it is judged
 _LONGEST_HOLD_SECONDS = 1.5  # while a longer phrase may still win
-_PROMISING_SCORE = 0.0
+_PROMISING_SCORE = 5.0  # a path with less is rarely accepted, so it may be judged late
 _OVERLAP_SECONDS = 0.06  # that two commands in a row may share
 
 

@@ -20,7 +20,7 @@ class Steadiness:
         self._was_steady = False
 
     def holds(self, samples: Samples) -> bool:
-        """Whether no band has changed in this block, nor in the one before."""
+        """Whether no band has changed, in this block or the one before, since a scored block."""
         frames = samples[len(samples) % _FRAME :].reshape(-1, _FRAME)
         spectra = np.abs(np.fft.rfft(frames * _WINDOW)[:, _FIRST_BIN:])
         bins = spectra.shape[1] // _BANDS
@@ -34,6 +34,5 @@ class Steadiness:
         ):
             self._usual, self._was_steady = mean, False
             return False
-        self._usual = usual + 0.2 * (mean - usual)
         was_steady, self._was_steady = self._was_steady, True
         return was_steady

@@ -9,7 +9,7 @@ from kouling.events import CommandEvent
 from kouling.levels import FLOOR_DB, level_db
 from kouling.listening.listener import Progress
 from kouling_bridge import Link, LinkState
-from kouling_bridge.tables import printable
+from kouling_bridge.terminal import printable
 from kouling_models.arrays import Samples
 from kouling_models.audio import SAMPLE_RATE
 

@@ -38,7 +38,8 @@ def monitor(
     from rich.live import Live
 
     from kouling_bridge import AccuracyReport, ControllerPort
-    from kouling_bridge.tables import accuracy_line, accuracy_tables, printable
+    from kouling_bridge.tables import accuracy_line, accuracy_tables
+    from kouling_bridge.terminal import printable
     from kouling_models.commands_file import read_commands
 
     if save:

@@ -24,7 +24,7 @@ from kouling_models.table import format_table
 STATE, CENTRES, REPORT = "clustering.state", "centers.csv", "report.html"
 SPEAKERS, DISTANCES = "speakers.csv", "distances.csv"
 FILES = (STATE, CENTRES, SPEAKERS, DISTANCES, REPORT)
-STATE_FORMAT = FileFormat("clustering", version=1, max_megabytes=1024)
+STATE_FORMAT = FileFormat("clustering", max_megabytes=1024)
 _MOST_IN_CSV = 1000  # speakers; a larger table is only in the state
 
 

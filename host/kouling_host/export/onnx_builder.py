@@ -37,15 +37,14 @@ class OnnxBuilder:
         return self.op("Slice", value, [start], [_NO_END if end is None else end], [axis])
 
     def weights(self, matrix: Floats) -> str:
-        """A matrix, with each column spread over 256 levels. The runtime expands it on loading."""
+        """A matrix, with each column and zero spread over 256 levels. It is expanded on loading."""
         if not self._quantised:
             return self._constant(matrix)
-        lowest = matrix.min(axis=0)
-        step = np.maximum(matrix.max(axis=0) - lowest, 1e-12) / 255
-        levels = self.op(
-            "Cast", np.rint((matrix - lowest) / step).astype(np.uint8), to=TensorProto.FLOAT
-        )
-        return self.op("Add", self.op("Mul", levels, step), lowest)
+        lowest, highest = matrix.min(axis=0, initial=0), matrix.max(axis=0, initial=0)
+        step = np.maximum(highest - lowest, 1e-12) / 255
+        zero = np.rint(-lowest / step)
+        levels = np.clip(np.rint(matrix / step) + zero, 0, 255)
+        return self.op("DequantizeLinear", levels.astype(np.uint8), step, zero.astype(np.uint8))
 
     def with_past(self, frames: str, past: int, width: int) -> str:
         """`frames` (any, width) after the `past` rows before them, which are zeros at first."""

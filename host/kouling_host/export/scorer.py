@@ -91,7 +91,9 @@ def _diagonal_gaussians(onnx: OnnxBuilder, mixtures: Mixtures, frames: str) -> s
     # Means and log variances quantise well; their products, which the graph needs, do not.
     centre = mixtures.means.mean(axis=0)
     means = onnx.weights(mixtures.means - centre)
-    precisions = onnx.op("Exp", onnx.weights(-np.log(mixtures.variances)))
+    usual = np.exp(np.log(mixtures.variances).mean(axis=0))
+    ratios = onnx.op("Exp", onnx.weights(np.log(usual / mixtures.variances)))
+    precisions = onnx.op("Div", ratios, usual)
     linear = onnx.op("Mul", means, precisions)
     matrix = onnx.op(
         "Transpose", onnx.op("Concat", linear, onnx.op("Mul", precisions, -0.5), axis=1)

@@ -1,0 +1,144 @@
+"""The recogniser's processor time, start-up and memory, beside PocketSphinx.
+
+    python benchmarks/robot.py ENGLISH_MODEL [cpu] [accuracy] [start] [memory]
+
+Contenders take turns on the same audio, so that a busy machine slows them alike.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from peers.pocketsphinx import PocketSphinx
+
+from kouling import Recognizer
+from kouling.recognizer import recognize_clip
+from kouling_host.acoustic.model import load_model
+from kouling_host.export.compiler import compile_bundle
+from kouling_host.features.cache import cached_samples
+from kouling_host.lexicon.pinyin import is_chinese
+from kouling_models.audio import SAMPLE_RATE, read_audio
+from kouling_models.bundle import Bundle, load_bundle
+from kouling_models.commands import Command, CommandSet
+from kouling_models.manifest import read_manifest
+
+DATA = Path(os.environ.get("KOULING_DATA", "../shared/data"))
+LISTEN = [Path(sys.executable).with_name("kouling"), "listen", "--source", "-", "--rate", "8000"]
+TURNS, TURN_SECONDS, CHUNK = 8, 30, 160
+
+
+class Figures:
+    def __init__(self, english_model: str, folder: Path) -> None:
+        model = load_model(english_model)
+        self.english = compile_bundle(model, model.commands)
+        self.peer = PocketSphinx([command.text for command in model.commands.commands], folder)
+
+    def cpu(self) -> None:
+        english, mandarin = (talk(name, TURNS * TURN_SECONDS) for name in ("en-read", "zh-read"))
+        room, shipped = quiet_room(TURNS * TURN_SECONDS), load_bundle()
+        contenders: dict[str, tuple[Callable[[np.ndarray], float], np.ndarray]] = {
+            "PocketSphinx, grammar": (self.peer.seconds_with_grammar, english),
+            "PocketSphinx, keywords": (self.peer.seconds_with_keywords, english),
+            "English words": (partial(listening_seconds, self.english), english),
+            "English words, quiet room": (partial(listening_seconds, self.english), room),
+            "Shipped bundle": (partial(listening_seconds, shipped), mandarin),
+            "Shipped bundle, quiet room": (partial(listening_seconds, shipped), room),
+            "100 commands": (partial(listening_seconds, hundred_commands()), mandarin),
+        }
+        turns = [
+            [run(np.split(audio, TURNS)[turn]) for run, audio in contenders.values()]
+            for turn in range(TURNS)
+        ]
+        shares = dict(zip(contenders, np.mean(turns, axis=0) / TURN_SECONDS, strict=True))
+        grammar, keywords, *_ = shares.values()
+        for name, share in shares.items():
+            ratios = f"{share / grammar:.2f} of the grammar, {share / keywords:.2f} of the keywords"
+            print(f"{name}: {1000 * share:.1f} ms a second: {ratios}")
+        print(f"100 commands cost {shares['100 commands'] / shares['Shipped bundle']:.2f} times 10")
+
+    def accuracy(self) -> None:
+        clips = read_manifest(DATA / "en-commands/test.csv")
+        for name, choose in {
+            "PocketSphinx": self.peer.forced_choice,
+            "kouling": lambda samples: recognize_clip(self.english, samples, forced=True).command,
+        }.items():
+            right = sum(choose(cached_samples(clip)) == clip.text for clip in clips)
+            print(f"{name}: {right / len(clips):.1%} of {len(clips)} by forced choice")
+
+    def start(self) -> None:
+        programs = {
+            "Python": [sys.executable, "-c", ""],
+            "numpy and onnxruntime": [sys.executable, "-c", "import numpy, onnxruntime"],
+            "PocketSphinx": [sys.executable, "-c", self.peer.start_code],
+            "kouling listen": LISTEN,
+        }
+        turns = [[wall_seconds(command) for command in programs.values()] for _ in range(TURNS)]
+        python, imports, peer, ours = quickest = np.min(turns, axis=0)
+        print(*(f"{name} {s:.2f} s" for name, s in zip(programs, quickest, strict=True)), sep=", ")
+        print(f"Start-up takes {ours / (peer + imports - python):.2f} of PocketSphinx and imports")
+
+    def memory(self) -> None:
+        """Each hour has ten minutes of talk."""
+        hour = as_int16(np.concatenate([talk("zh-read", 600), quiet_room(3000)])).tobytes()
+        peaks = []
+        with subprocess.Popen(LISTEN, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as robot:
+            for _ in range(24):
+                robot.stdin.write(hour)
+                status = Path(f"/proc/{robot.pid}/status").read_text()
+                peaks.append(int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6)
+        print(f"Peak memory: {peaks[0]:.1f} MB after an hour, and {peaks[-1]:.1f} MB after 24")
+
+
+def talk(corpus: str, seconds: int) -> np.ndarray:
+    clips = read_manifest(DATA / corpus / "test.csv")[::3]
+    return np.resize(np.concatenate([cached_samples(c) for c in clips]), seconds * SAMPLE_RATE)
+
+
+def quiet_room(seconds: int) -> np.ndarray:
+    """A recording of a boiler, at 55 dB below full scale."""
+    noise = read_audio(DATA / "noise/boiler.flac")
+    return np.resize(noise / noise.std() * 10 ** (-55 / 20), seconds * SAMPLE_RATE)
+
+
+def hundred_commands() -> Bundle:
+    """The shipped ten, and ninety openings of sentences."""
+    ten = load_bundle().commands.commands
+    texts = [c.text[: 2 + i % 3] for i, c in enumerate(read_manifest(DATA / "zh-read/train.csv"))]
+    openings = {text[0]: text for text in texts if all(map(is_chinese, text)) and len(text) > 1}
+    others = (Command(11 + i, text) for i, text in enumerate(list(openings.values())[:90]))
+    return compile_bundle(load_model("zh"), CommandSet((*ten, *others)))
+
+
+def as_int16(samples: np.ndarray) -> np.ndarray:
+    return (samples.clip(-1, 1) * 32767).astype(np.int16)
+
+
+def listening_seconds(bundle: Bundle, samples: np.ndarray) -> float:
+    recognizer, chunks = Recognizer(bundle), list(as_int16(samples).reshape(-1, CHUNK))
+    start = time.process_time()
+    for chunk in chunks:
+        recognizer.feed(chunk)
+    return time.process_time() - start
+
+
+def wall_seconds(command: list) -> float:
+    """With compiled modules cached, as an install has them. `listen` gets one chunk, and ends."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    start = time.perf_counter()
+    subprocess.run(
+        command, input=bytes(2 * CHUNK), env=environment, capture_output=True, check=True
+    )
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        figures = Figures(sys.argv[1], Path(scratch))
+        for figure in sys.argv[2:] or ("cpu", "accuracy", "start", "memory"):
+            getattr(figures, figure)()
