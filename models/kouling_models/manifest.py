@@ -43,6 +43,10 @@ class Clip:
     def read(self) -> Samples:
         return read_audio(self.path, self.span)
 
+    def __getstate__(self) -> dict[str, object]:
+        """The process that receives a clip may have another working folder."""
+        return vars(self) | {"path": self.path.absolute()}
+
 
 @dataclass(frozen=True)
 class BadRow:

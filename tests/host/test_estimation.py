@@ -123,7 +123,9 @@ def test_the_tree_splits_the_context_that_matters():
         units = np.array([left, 1, right])
         alignment = Alignment(units, 0 * units, np.full(3, 10), np.zeros(30, int))
         means = np.repeat([10.0 * left, 5.0 * (left == 2), 10.0 * right], 10)[:, None]
-        parts.append(tying.context_stats(means + rng.normal(size=(30, 2)), alignment, inventory))
+        parts.append(
+            tying.context_stats([(means + rng.normal(size=(30, 2)), alignment, 1)], inventory)
+        )
     tied = tying.tie_states(inventory, tying.merged(parts), most_states=5, fewest_frames=50)
     (after_b, also_after_b), (after_c, also_after_c) = tied.tying[1, 2:, 2:]
     assert after_b == also_after_b != after_c == also_after_c

@@ -26,19 +26,15 @@ class Alignment:
 
     def contexts(self) -> tuple[Ints, Ints]:
         """(N,) each: the nearest unit that was spoken to the left, and to the right."""
-        spoken = np.flatnonzero((self.durations > 0) | (self.units != SILENCE_UNIT))
-        neighbours = np.concatenate([[SILENCE_UNIT], self.units[spoken], [SILENCE_UNIT]])
-        left, right = np.zeros((2, len(self.units)), np.int32)
-        left[spoken], right[spoken] = neighbours[:-2], neighbours[2:]
-        return left, right
+        return _contexts(self.units, self.durations)
 
     def per_frame(self, values: Ints) -> Ints:
         return np.repeat(values, self.durations)
 
     def states(self, inventory: Inventory) -> Ints:
         """(T,) each frame's tied state."""
-        units, left, right = (self.per_frame(a) for a in (self.units, *self.contexts()))
-        return inventory.states(units, self.positions, left, right)
+        tables = (inventory.first_row, inventory.tying)
+        return _states(self.units, self.durations, self.durations, self.positions, *tables)
 
 
 def unaligned(units: Sequence[Unit], inventory: Inventory) -> Alignment:
@@ -65,23 +61,17 @@ def align(
     `stay` (states,) is each state's self-loop probability. Contexts follow the pauses in `text`,
     so aligning a result again refines it. A state scores as its best Gaussian.
     """
-    pauses = text.units == SILENCE_UNIT
-    sizes = np.where(pauses, shortest_pause, inventory.lengths[text.units])
-    sizes[[0, -1]] = 1
-    ends = np.cumsum(sizes)
-    segments = np.repeat(np.arange(len(sizes)), sizes)
-    positions = (np.arange(ends[-1]) - (ends - sizes)[segments]) * ~pauses[segments]
-    left, right = text.contexts()
-    states = inventory.states(text.units[segments], positions, left[segments], right[segments])
-    pause_before = np.zeros(ends[-1] + 1, np.int64)
-    pause_before[ends[pauses]] = sizes[pauses]
-    chain = (states.astype(np.int64), pause_before, np.log(stay[states]), np.log1p(-stay[states]))
+    segments, positions, sizes, pause_before = _chain(text.units, inventory.lengths, shortest_pause)
+    states = _states(
+        text.units, text.durations, sizes, positions, inventory.first_row, inventory.tying
+    )
+    chain = (states, pause_before, np.log(stay[states]), np.log1p(-stay[states]))
     frames = np.ascontiguousarray(frames, np.float32)
     for beam in _BEAMS if len(frames) else ():
         path = _best_path(*mixtures.packed, frames, *chain, beam)
         if len(path):
             durations = np.bincount(segments[path], minlength=len(sizes)).astype(np.int32)
-            return Alignment(text.units, text.tones, durations, positions[path].astype(np.int16))
+            return Alignment(text.units, text.tones, durations, positions[path])
     return None
 
 
@@ -105,6 +95,50 @@ def by_endpoints(speech: Bools, unit: int) -> Alignment:
     durations = np.diff(starts, append=len(speech)).astype(np.int32)
     units = np.where(speech[starts], unit, SILENCE_UNIT).astype(np.int32)
     return Alignment(units, np.zeros_like(units), durations, np.zeros(len(speech), np.int16))
+
+
+@numba.njit(cache=True, nogil=True)
+def _contexts(units: Ints, durations: Ints) -> tuple[Ints, Ints]:
+    left, right = np.zeros(len(units), np.int32), np.zeros(len(units), np.int32)
+    previous = -1
+    for i in range(len(units)):
+        if durations[i] > 0 or units[i] != SILENCE_UNIT:
+            if previous >= 0:
+                left[i], right[previous] = units[previous], units[i]
+            previous = i
+    return left, right
+
+
+@numba.njit(cache=True, nogil=True)
+def _states(
+    units: Ints, durations: Ints, sizes: Ints, positions: Ints, first_row: Ints, tying: Ints
+) -> Ints:
+    """The tied state of each of `positions`, of which each segment has `sizes`."""
+    left, right = _contexts(units, durations)
+    states, contexts, at = np.empty(len(positions), np.int64), tying.shape[1], 0
+    for i in range(len(units)):
+        table = tying[first_row[units[i]] :, left[i] % contexts, right[i] % contexts]
+        for place in range(at, at + sizes[i]):
+            states[place] = table[positions[place]]
+        at += sizes[i]
+    return states
+
+
+@numba.njit(cache=True, nogil=True)
+def _chain(units: Ints, lengths: Ints, shortest_pause: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """Each place's segment and position, each segment's places, and what a place may skip."""
+    sizes = np.where(units == SILENCE_UNIT, shortest_pause, lengths[units]).astype(np.int32)
+    sizes[0] = sizes[-1] = 1
+    segments = np.repeat(np.arange(len(sizes)), sizes)
+    positions, at = np.zeros(len(segments), np.int16), 0
+    pause_before = np.zeros(len(segments) + 1, np.int64)
+    for i, size in enumerate(sizes):
+        if units[i] == SILENCE_UNIT:
+            pause_before[at + size] = size
+        else:
+            positions[at : at + size] = np.arange(size)
+        at += size
+    return segments, positions, sizes, pause_before
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)

@@ -22,7 +22,7 @@ from kouling_host.clustering.choices import Method
 from kouling_host.clustering.selection import ClusterPlan, cluster_speakers
 from kouling_host.features.cache import FeatureCache
 from kouling_host.parallel import batches, in_parallel, progress
-from kouling_host.training.gmm import Aligned
+from kouling_host.training.hmms import Aligned
 from kouling_host.training.reestimation import reestimate
 from kouling_models.arrays import Floats, Ints
 from kouling_models.manifest import Clip

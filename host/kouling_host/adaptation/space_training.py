@@ -16,7 +16,7 @@ from kouling_host.adaptation.view import unit_gaussians
 from kouling_host.adaptation.voices import SoundStats
 from kouling_host.features.cache import FeatureCache
 from kouling_host.parallel import in_parallel
-from kouling_host.training.gmm import Aligned
+from kouling_host.training.hmms import Aligned
 from kouling_models.arrays import Floats, Ints
 
 _VOICES = 24

@@ -11,7 +11,7 @@ from kouling_host.acoustic.network import STRIDE
 from kouling_host.augment.noise import add_noise, generated_noise, power
 from kouling_host.features.endpoints import speech_frames
 from kouling_host.lexicon.units import Unit
-from kouling_host.training.gmm import SHORTEST_PAUSE
+from kouling_host.training.passes import SHORTEST_PAUSE
 from kouling_models.arrays import Floats, Samples
 from kouling_models.errors import KoulingError
 from kouling_models.front_end import HOP

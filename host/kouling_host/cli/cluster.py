@@ -15,6 +15,7 @@ from kouling_host.cli.options import (
     JsonOption,
     Layout,
     LayoutOption,
+    SchedulerOption,
 )
 from kouling_host.clustering.choices import DEFAULT_METHOD, Distance, Method
 from kouling_models.errors import KoulingError
@@ -30,6 +31,7 @@ MinSpeechOption = Annotated[
 
 
 def cluster(
+    context: typer.Context,
     corpora: CorporaArgument,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")
@@ -57,6 +59,7 @@ def cluster(
     min_speech: MinSpeechOption = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     as_json: JsonOption = False,
+    scheduler: SchedulerOption = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
     layout: LayoutOption = Layout.AUTO,
 ) -> None:
@@ -65,7 +68,7 @@ def cluster(
     from kouling_host.clustering.recluster import recluster
     from kouling_host.clustering.selection import ClusterPlan, cluster_speakers
     from kouling_host.corpus import read_corpora
-    from kouling_host.parallel import report
+    from kouling_host.parallel import on_cluster, report
     from kouling_host.reports.clustering import write_report
     from kouling_models.commands_file import read_commands
 
@@ -82,6 +85,7 @@ def cluster(
         seed=seed,
     )
     earlier = folder.read_folder(previous) if previous else None
+    context.with_resource(on_cluster(scheduler))
     clips = read_corpora(corpora, encoding, layout)
     clustering = recluster(earlier, clips, plan) if earlier else cluster_speakers(clips, plan)
     folder.write_folder(output, clustering)

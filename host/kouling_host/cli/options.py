@@ -17,6 +17,7 @@ __all__ = [
     "JsonOption",
     "Layout",
     "LayoutOption",
+    "SchedulerOption",
 ]
 
 CorpusArgument = Annotated[
@@ -42,5 +43,9 @@ CommandsOption = Annotated[
     typer.Option(
         "--commands", metavar="FILE", help="The commands: a .txt file with one a line, or .toml."
     ),
+]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Do the heavy work on this Dask cluster."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]

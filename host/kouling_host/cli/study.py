@@ -15,6 +15,7 @@ from kouling_host.cli.options import (
     JsonOption,
     Layout,
     LayoutOption,
+    SchedulerOption,
 )
 from kouling_host.study.design import Arm, Design, Experiment
 from kouling_host.training.recipe import Recipe
@@ -24,6 +25,7 @@ _SUMMARY, _RUNS, _JOURNAL = "study.md", "runs.csv", "journal"
 
 
 def study(
+    context: typer.Context,
     corpus: CorpusArgument,
     test: Annotated[
         Path, typer.Option(metavar="CORPUS", help="Other speakers saying the commands.")
@@ -58,13 +60,14 @@ def study(
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     as_json: JsonOption = False,
+    scheduler: SchedulerOption = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
     layout: LayoutOption = Layout.AUTO,
 ) -> None:
     """Run the paper's experiments on a corpus. Options that name one value can be repeated."""
     from kouling_host.clustering.centres import every_word
     from kouling_host.corpus import read_corpora
-    from kouling_host.parallel import report
+    from kouling_host.parallel import on_cluster, report
     from kouling_host.study import tables
     from kouling_host.study.experiments import Planner
     from kouling_host.study.forced_choice import ForcedChoice
@@ -87,6 +90,7 @@ def study(
         seconds=speech,
         seed=seed,
     )
+    context.with_resource(on_cluster(scheduler))
     clips, test_clips = (read_corpora([path], encoding, layout) for path in (corpus, test))
     recorded = read_corpora([recordings], encoding, layout) if recordings else None
     if shared := {clip.speaker for clip in clips} & {clip.speaker for clip in test_clips}:
@@ -112,5 +116,8 @@ def study(
     page = "\n".join(tables.as_markdown(rows, description))
     write_atomic(output / _SUMMARY, f"{page}\n".encode())
     write_atomic(output / _RUNS, tables.runs_as_csv(results).encode("utf-8-sig"))
-    print("\n".join(map(json.dumps, rows)) if as_json else page, flush=True)
+    print(
+        "\n".join(json.dumps(row, ensure_ascii=False) for row in rows) if as_json else page,
+        flush=True,
+    )
     report(f"Wrote {output / _SUMMARY} and {output / _RUNS}")

@@ -13,6 +13,7 @@ from kouling_host.cli.options import (
     EncodingOption,
     Layout,
     LayoutOption,
+    SchedulerOption,
 )
 from kouling_host.cli.outputs import check_model_output
 from kouling_host.clustering.choices import DEFAULT_METHOD, Method
@@ -21,6 +22,7 @@ from kouling_models.errors import KoulingError
 
 
 def train(
+    context: typer.Context,
     corpora: CorporaArgument,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")
@@ -66,6 +68,7 @@ def train(
         ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    scheduler: SchedulerOption = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
     layout: LayoutOption = Layout.AUTO,
 ) -> None:
@@ -76,7 +79,7 @@ def train(
     from kouling_host.corpus import read_corpora
     from kouling_host.export.phrases import spell_commands
     from kouling_host.lexicon.units import UnitKind
-    from kouling_host.parallel import report
+    from kouling_host.parallel import on_cluster, report
     from kouling_host.training.network.recipe import NetworkSettings
     from kouling_host.training.onward import train_onward
     from kouling_host.training.recipes import TrainingPlan, train_model
@@ -106,6 +109,7 @@ def train(
     if old:
         is_words = old.inventory.kind is UnitKind.WORD
         plan = replace(plan, commands=plan.commands or old.commands, whole_words=is_words)
+    context.with_resource(on_cluster(scheduler))
     clips = read_corpora(corpora, encoding, layout)
     if centers:
         usual = Method.PAPER if recipe is Recipe.PAPER else DEFAULT_METHOD

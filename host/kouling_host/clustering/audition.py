@@ -19,7 +19,9 @@ from kouling_host.features.cache import FeatureCache, cached_speech
 from kouling_host.features.front_ends import network_front_end, regression_front_end
 from kouling_host.lexicon.units import UnitKind
 from kouling_host.parallel import in_parallel
-from kouling_host.training.gmm import SHORTEST_PAUSE, GmmSettings, GmmTrainer, Hmms
+from kouling_host.training.gmm import GmmSettings, GmmTrainer
+from kouling_host.training.hmms import Hmms
+from kouling_host.training.passes import SHORTEST_PAUSE
 from kouling_host.training.utterances import LONGEST_SECONDS, MOST_WORDS, Utterance, spell_clip
 from kouling_models.arrays import Floats, Ints
 from kouling_models.commands import CommandSet

@@ -5,14 +5,14 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from kouling_host.corpus import attempt, skip_bad_clips
 from kouling_host.features.cache import cached_speech
-from kouling_host.parallel import in_parallel
+from kouling_host.parallel import spread
 from kouling_models.arrays import Floats
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import Clip
@@ -67,11 +67,11 @@ class Roster:
 
 def gather_speakers(clips: Sequence[Clip], least_seconds: float) -> Roster:
     """A recording that is listed twice counts for the speaker who has it first."""
-    measure = partial(attempt, partial(_take, cache(_file_digest)))
+    measure = partial(attempt, partial(_take, {}))
     owners: dict[str, str] = {}
     takes: dict[str, list[Take]] = {clip.speaker: [] for clip in clips}
     copied_from: defaultdict[str, set[str]] = defaultdict(set)
-    readable = skip_bad_clips(clips, list(in_parallel(measure, clips, "Finding speech")))
+    readable = skip_bad_clips(clips, list(spread(measure, clips, "Finding speech")))
     for clip, take in readable:
         if take.speech_frames and take.digest in owners:
             copied_from[clip.speaker].add(owners[take.digest])
@@ -93,8 +93,12 @@ def gather_speakers(clips: Sequence[Clip], least_seconds: float) -> Roster:
     return Roster(speakers, left_out)
 
 
-def _take(file_digest: Callable[[Path], str], clip: Clip) -> Take:
-    return Take(clip, int(cached_speech(clip).sum()), f"{file_digest(clip.path)} {clip.span}")
+def _take(digests: dict[Path, str], clip: Clip) -> Take:
+    """`digests` spares reading a long file again for each of its clips."""
+    frames = int(cached_speech(clip).sum())
+    if clip.path not in digests:
+        digests[clip.path] = _file_digest(clip.path)
+    return Take(clip, frames, f"{digests[clip.path]} {clip.span}")
 
 
 def _file_digest(path: Path) -> str:

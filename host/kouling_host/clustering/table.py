@@ -14,11 +14,12 @@ from kouling_host.clustering.speakers import FRAMES_PER_SECOND, Speaker
 from kouling_host.clustering.voices import Background
 from kouling_host.features.cache import FeatureCache
 from kouling_host.features.front_ends import network_front_end, paper_front_end
-from kouling_host.parallel import in_parallel
+from kouling_host.parallel import batches, spread
 from kouling_models.arrays import Floats
 from kouling_models.errors import KoulingError
 
 MOST_SPEAKERS = 12_000
+_BLOCKS = 32  # of rows of the table
 _MIXTURE_SECONDS, _VOICE_SECONDS = 600, 60  # the most of one speaker's speech that is used
 
 
@@ -51,7 +52,7 @@ def build_table(
         few = speakers[:: len(speakers) // (voices.BACKGROUND_SPEAKERS + 1) + 1]
         seconds = voices.BACKGROUND_FRAMES / FRAMES_PER_SECOND
         frames = partial(_voice_frames, FeatureCache(network_front_end()), seconds)
-        background = voices.fit_background(list(in_parallel(frames, few, "Background model")))
+        background = voices.fit_background(list(spread(frames, few, "Background model")))
     nothing = np.empty((0, 0), np.float32)
     return extend_table(SpeakerTable(distance, (), (), nothing, nothing, background), speakers)
 
@@ -62,7 +63,7 @@ def extend_table(table: SpeakerTable, speakers: Sequence[Speaker]) -> SpeakerTab
     replaced = {speaker.name for speaker in fresh}
     kept = [i for i, name in enumerate(table.names) if name not in replaced]
     check_size(len(kept) + len(fresh))
-    fitted = in_parallel(_profiler(table.background), fresh, "Speaker models")
+    fitted = spread(_profiler(table.background), fresh, "Speaker models")
     profiles = np.array([*table.profiles[kept], *fitted], np.float32)
     names = [table.names[i] for i in kept] + [speaker.name for speaker in fresh]
     fingerprints = [table.fingerprints[i] for i in kept] + [s.fingerprint for s in fresh]
@@ -86,8 +87,11 @@ def fill_distances(profiles: Floats, distance: Distance, known: Floats) -> Float
         to_earlier, offset = MixtureSet(list(map(_unpacked, profiles)), distance).differences, 1
     distances = np.zeros((len(profiles), len(profiles)), np.float32)
     distances[: len(known), : len(known)] = known
-    for row in in_parallel(to_earlier, range(len(known), len(profiles)), "Distances"):
-        distances[len(row), : len(row)] = distances[: len(row), len(row)] = row - offset
+    rows = range(len(known), len(profiles))
+    blocks = batches(rows, len(rows) // _BLOCKS + 1)
+    for block in spread(lambda own: list(map(to_earlier, own)), blocks, "Distances"):
+        for row in block:
+            distances[len(row), : len(row)] = distances[: len(row), len(row)] = row - offset
     return distances
 
 

@@ -1,10 +1,12 @@
 """Decoded audio and features, kept on disk so that each is computed once."""
 
 import hashlib
+import io
 import os
 import secrets
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,48 +43,51 @@ class FeatureCache:
     def __init__(self, front_end: FrontEnd) -> None:
         self.front_end = front_end
         matrices = b"".join(array.tobytes() for array in front_end.to_arrays().values())
-        self._kind = f"features-{hashlib.sha256(matrices).hexdigest()[:12]}"
+        self.kind = f"features-{hashlib.sha256(matrices).hexdigest()[:12]}"
 
     def features(self, clip: Clip) -> Floats:
-        return _cached(clip, self._kind, lambda: self.front_end.features(cached_samples(clip)))
+        return _cached(clip, self.kind, lambda: self.front_end.features(cached_samples(clip)))
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("KOULING_CACHE") or user_cache_path("kouling"))
 
 
-def _cached(clip: Clip, kind: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-    try:
-        source = clip.path.stat()
-    except OSError:
-        return compute()  # reading the clip explains what is wrong with it
-    identity = (
-        _REVISION,
-        os.path.realpath(clip.path),
-        clip.span,
-        source.st_size,
-        source.st_mtime_ns,
-    )
-    name = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-    path = cache_folder() / kind / name[:2] / f"{name}.npy"
-    try:
-        with _LOADING:
-            return np.asarray(np.load(path))
-    except (OSError, ValueError, EOFError):
-        array = compute()
-    _store(path, array)
-    return array
+def clip_identity(clip: Clip) -> str:
+    """A name that changes when the clip's file does. Raises OSError if there is no file."""
+    source = clip.path.stat()
+    path = os.path.abspath(clip.path)  # noqa: PTH100 (resolving links takes longer than loading)
+    identity = (_REVISION, path, clip.span, source.st_size, source.st_mtime_ns)
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
 
 
-def _store(path: Path, array: NDArray[Any]) -> None:
+def store(path: Path, content: bytes) -> None:
     """Atomic but not synced: an entry that a power cut spoils is computed again."""
-    draft = path.with_suffix(f".{secrets.token_hex(4)}.npy")
+    draft = path.with_suffix(f".{secrets.token_hex(4)}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        np.save(draft, array)
+        draft.write_bytes(content)
         draft.replace(path)
     except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
         raise KoulingError(
             f"cannot write to the cache {cache_folder()}: {error.strerror}; "
             "set KOULING_CACHE to a folder with room"
         ) from error
+
+
+def _cached(clip: Clip, kind: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    try:
+        name = clip_identity(clip)
+    except OSError:
+        return compute()  # reading the clip explains what is wrong with it
+    path = cache_folder() / f"{kind}/{name[:2]}/{name}.npy"
+    try:
+        with _LOADING:
+            return np.asarray(np.load(path))
+    except (OSError, ValueError, EOFError):
+        array, buffer = compute(), io.BytesIO()
+    np.save(buffer, array)
+    store(path, buffer.getvalue())
+    return array

@@ -70,7 +70,7 @@ def read_pinyin(spelling: str) -> list[Syllable]:
 
 
 def _read_phrase(phrase: str) -> list[Syllable]:
-    syllables = [_syllable(word) for word in lazy_pinyin(phrase, Style.TONE3)]
+    syllables = [_marked_syllable(word) for word in lazy_pinyin(phrase, Style.TONE)]
     for i, character in enumerate(phrase[:-1]):
         falls_next = syllables[i + 1].tone == 4
         counts = (i > 0 and phrase[i - 1] in _NUMERALS) or phrase[i + 1] in _NUMERALS + "月号"
@@ -87,6 +87,11 @@ def _third_tone_sandhi(syllables: list[Syllable]) -> list[Syllable]:
         replace(syllable, tone=2) if syllable.tone == tone == 3 else syllable
         for syllable, tone in zip(syllables, following, strict=True)
     ]
+
+
+@cache
+def _marked_syllable(word: str) -> Syllable:
+    return _syllable(to_tone3(word))
 
 
 def _syllable(word: str) -> Syllable:

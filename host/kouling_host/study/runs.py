@@ -10,7 +10,7 @@ import numpy as np
 
 from kouling_host.clustering.speakers import Speaker
 from kouling_host.lexicon.units import UnitKind
-from kouling_host.parallel import console, in_parallel
+from kouling_host.parallel import console, spread
 from kouling_host.study.choosing import Choice
 from kouling_host.study.design import Experiment
 from kouling_host.study.forced_choice import ForcedChoice
@@ -49,7 +49,7 @@ def perform(
     _, speakers = np.unique([clip.speaker for clip in test.clips], return_inverse=True)
     work = partial(_remembered, plan, test, journal)
     results = []
-    for run, found in zip(runs, in_parallel(work, runs, "Runs", processes=True), strict=True):
+    for run, found in zip(runs, spread(work, runs, "Runs", processes=True), strict=True):
         is_right = np.array(list(found["is_right"])) == "1"
         correct = np.bincount(speakers, is_right).astype(int)
         results.append(Result(run, correct, np.bincount(speakers), found["lacking"]))

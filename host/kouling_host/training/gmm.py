@@ -1,36 +1,26 @@
 """GMM-HMMs from a flat start, by embedded Viterbi re-estimation on whole utterances."""
 
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial, reduce
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from kouling_host.acoustic.alignment import (
-    Alignment,
-    align,
-    by_endpoints,
-    spread_evenly,
-    unaligned,
-)
+from kouling_host.acoustic.alignment import Alignment, by_endpoints, spread_evenly, unaligned
 from kouling_host.acoustic.inventory import SILENCE_STATE, Inventory
-from kouling_host.acoustic.mixtures import Mixtures, MixtureStats, accumulate
-from kouling_host.acoustic.trimming import trimmed
-from kouling_host.features.cache import FeatureCache, cached_levels, cached_speech
+from kouling_host.features.cache import FeatureCache, cached_speech
 from kouling_host.lexicon.units import BACKGROUND, UnitKind, is_initial
-from kouling_host.parallel import batches, in_parallel, progress, report
+from kouling_host.parallel import progress, report, spread
 from kouling_host.training import reestimation, tying
+from kouling_host.training.checkpoints import Checkpoints
+from kouling_host.training.hmms import Aligned, Hmms, sample_of
+from kouling_host.training.passes import Passes, PassResult
 from kouling_host.training.utterances import Utterance
 from kouling_models.arrays import Floats, Ints
 from kouling_models.errors import KoulingError
-from kouling_models.manifest import Clip
 
-SHORTEST_PAUSE = 6  # frames
-_BATCH_CLIPS = 100
-_MOST_HELD_BYTES = 800_000_000
-_FIRST_STAGE_CLIPS = 1500  # enough for states that the tree will replace
+_FIRST_STAGE_CLIPS = 1500  # enough for states that only serve to align the rest
 _FRAMES_PER_GAUSSIAN = 40
 _FRAMES_PER_TIED_STATE = 150
 _WIDE_STATE_FACTOR = 6  # silence and background cover far more sounds than a state of a unit
@@ -45,43 +35,32 @@ class GmmSettings:
     weigh_speakers: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Hmms:
-    inventory: Inventory
-    mixtures: Mixtures
-    visits: Floats  # (2, states), from count_visits
-
-    @property
-    def stay(self) -> Floats:
-        return reestimation.stay_probabilities(self.visits)
-
-
-@dataclass(frozen=True, eq=False)
-class Aligned:
-    utterance: Utterance
-    alignment: Alignment
-    fits: bool = True  # False while the alignment is a guess that the model could not confirm
-
-
 class GmmTrainer:
+    """Trains once."""
+
+    _checkpoints: Checkpoints
+
     def __init__(self, cache: FeatureCache, settings: GmmSettings, seed: int = 0) -> None:
-        self._cache, self._settings, self._seed = cache, settings, seed
+        self._settings, self._identity = settings, (cache.kind, settings, seed)
         self._rng = np.random.default_rng(seed)
-        self._held: dict[Clip, tuple[Floats, Floats]] = {}
-        self._held_bytes = 0
+        self._passes = Passes(cache, settings.level_spread_db, settings.weigh_speakers, seed)
 
     def train(self, utterances: Sequence[Utterance], kind: UnitKind) -> tuple[Hmms, list[Aligned]]:
         """The HMMs, and the alignment of each utterance that fits its text."""
+        self._checkpoints = Checkpoints(utterances, (self._identity, kind))
         settings, inventory = self._settings, self._inventory(utterances, kind)
-        data = [Aligned(u, _first_guess(u, inventory), fits=False) for u in utterances]
+        guesses = spread(partial(_first_guess, inventory), utterances)
+        data = [Aligned(u, a, u.is_background) for u, a in zip(utterances, guesses, strict=True)]
         tied = settings.most_tied_states > 0 and kind is UnitKind.PHONE
-        early = data[:: -(-len(data) // _FIRST_STAGE_CLIPS)] if tied else data
-        hmms, early = self._grow(inventory, early, 4 if tied else settings.components, 6)
-        if tied:
-            data = self._one_pass(hmms, data, realign=True)[0]
-            hmms, data = self._grow(self._tied(inventory, data), data, settings.components, 0)
+        early = data[:: -(-len(data) // _FIRST_STAGE_CLIPS)] if kind is UnitKind.PHONE else data
+        if tied or len(early) < len(data):
+            hmms, _ = self._grow(inventory, early, 4, 6)
+            data = self._one_pass(hmms, data, realign=True).applied_to(data)
+            inventory = self._tied(inventory, data) if tied else inventory
+            hmms, data = self._grow(inventory, data, settings.components, 0)
         else:
-            data = early
+            hmms, data = self._grow(inventory, data, settings.components, 6)
+        self._checkpoints.discard()
         _report_gaps(hmms, data)
         return hmms, [item for item in data if item.fits]
 
@@ -103,7 +82,7 @@ class GmmTrainer:
         self, inventory: Inventory, data: list[Aligned], components: int, settling_passes: int
     ) -> tuple[Hmms, list[Aligned]]:
         """Single Gaussians from the alignments in `data`, then splitting up to `components`."""
-        sample = np.concatenate([self._frames(a.utterance) for a in data[:: len(data) // 200 + 1]])
+        sample = np.concatenate(list(map(self._passes.frames, sample_of(data))))
         variance = sample.var(axis=0, dtype=np.float64) + 1e-6
         flat = reestimation.flat_mixtures(inventory.state_count, sample.mean(axis=0), variance)
         hmms = Hmms(inventory, flat, np.zeros((2, inventory.state_count)))
@@ -114,92 +93,29 @@ class GmmTrainer:
         for number, size in progress(enumerate(sizes), "Re-estimating", len(sizes)):
             # Alignments move quickly at first, and hardly at all later.
             realign = 0 < number <= settling_passes or number % 3 == 2
-            data, stats, visits = self._one_pass(hmms, data, realign, trust_guesses=number == 0)
+            result = self._one_pass(hmms, data, realign, trust_guesses=number == 0)
+            data, stats = result.applied_to(data), result.stats
             occupancy = reestimation.state_occupancy(hmms.mixtures, stats)
             mixtures = reestimation.reestimate(hmms.mixtures, stats, variance)
             if number < len(sizes) - 3:
                 targets = _mixture_sizes(inventory, occupancy, size)
                 mixtures = reestimation.split(mixtures, targets, self._rng)
-            hmms = Hmms(inventory, mixtures, visits)
+            hmms = Hmms(inventory, mixtures, result.visits)
         return hmms, data
 
     def _one_pass(
         self, hmms: Hmms, data: list[Aligned], realign: bool, trust_guesses: bool = False
-    ) -> tuple[list[Aligned], MixtureStats, Floats]:
-        work = partial(self._batch_pass, hmms, realign, trust_guesses)
-        return reduce(
-            lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]),
-            in_parallel(work, batches(data, _BATCH_CLIPS)),
-        )
-
-    def _batch_pass(
-        self, hmms: Hmms, realign: bool, trust_guesses: bool, batch: Sequence[Aligned]
-    ) -> tuple[list[Aligned], MixtureStats, Floats]:
-        inventory, stay = hmms.inventory, hmms.stay
-        results, frames, states, weights = [], [], [], []
-        for item in batch:
-            features, levels = self._arrays(item.utterance.clip)
-            if item.utterance.is_background:
-                item = replace(item, fits=True)
-            elif realign:
-                path = align(
-                    features, item.alignment, inventory, hmms.mixtures, stay, SHORTEST_PAUSE
-                )
-                if path:
-                    path = trimmed(path, levels, inventory, SHORTEST_PAUSE)
-                item = replace(item, alignment=path or item.alignment, fits=path is not None)
-            results.append(item)
-            frames.append(features)
-            states.append(item.alignment.states(inventory))
-            weights.append(self._weight(item) if item.fits or trust_guesses else 0.0)
-        all_frames, all_states = np.concatenate(frames), np.concatenate(states)
-        frame_weights = np.repeat(weights, [len(f) for f in frames])
-        stats = accumulate(hmms.mixtures, all_frames, all_states, frame_weights)
-        if (background := inventory.background_state) is not None:
-            # Users record few other words, so the background also learns from all their speech.
-            speech = np.flatnonzero(all_states != SILENCE_STATE)[::3]
-            stats += accumulate(hmms.mixtures, all_frames[speech], np.full(len(speech), background))
-        visits = reestimation.count_visits(all_states[frame_weights > 0], inventory.state_count)
-        return results, stats, visits
+    ) -> PassResult:
+        run = partial(self._passes.run, hmms, data, realign, trust_guesses)
+        return self._checkpoints.next_pass(data, run)
 
     def _tied(self, inventory: Inventory, data: list[Aligned]) -> Inventory:
-        def batch_stats(batch: Sequence[Aligned]) -> tying.ContextStats:
-            return tying.merged(
-                tying.context_stats(
-                    self._frames(a.utterance), a.alignment, inventory, self._weight(a)
-                )
-                for a in batch
-            )
-
-        fitting = batches([item for item in data if item.fits], 4 * _BATCH_CLIPS)
-        stats = reduce(lambda *pair: tying.merged(pair), in_parallel(batch_stats, fitting, "Tying"))
+        stats = self._passes.context_stats(inventory, data)
         most = min(self._settings.most_tied_states, int(stats.moments[:, 0].sum() ** 0.5))
         return tying.tie_states(inventory, stats, most, _FRAMES_PER_TIED_STATE)
 
-    def _weight(self, item: Aligned) -> float:
-        return item.utterance.weight if self._settings.weigh_speakers else 1.0
 
-    def _frames(self, utterance: Utterance) -> Floats:
-        return self._arrays(utterance.clip)[0]
-
-    def _arrays(self, clip: Clip) -> tuple[Floats, Floats]:
-        """Features and levels. What does not fit in memory streams from the cache on each pass."""
-        if clip in self._held:
-            return self._held[clip]
-        frames = self._cache.features(clip)
-        if self._settings.level_spread_db:
-            # A change of level only shifts the first cepstrum. Each clip keeps its own shift.
-            rng = np.random.default_rng([self._seed, zlib.crc32(frames[-8:].tobytes())])
-            nats = rng.normal(-0.5, 1) * self._settings.level_spread_db * np.log(10) / 10
-            frames[:, 0] += nats * self._cache.front_end.cosines[:, 0].sum()
-        arrays = frames, cached_levels(clip)
-        if self._held_bytes < _MOST_HELD_BYTES:
-            self._held[clip] = arrays
-            self._held_bytes += frames.nbytes
-        return arrays
-
-
-def _first_guess(utterance: Utterance, inventory: Inventory) -> Alignment:
+def _first_guess(inventory: Inventory, utterance: Utterance) -> Alignment:
     speech = cached_speech(utterance.clip)
     if utterance.is_background:
         return by_endpoints(speech, inventory.index[BACKGROUND])

@@ -21,7 +21,8 @@ from kouling_host.features.front_ends import (
 from kouling_host.lexicon.units import UnitKind, is_mandarin
 from kouling_host.parallel import report
 from kouling_host.training.calibration import calibrate
-from kouling_host.training.gmm import Aligned, GmmSettings, GmmTrainer, Hmms
+from kouling_host.training.gmm import GmmSettings, GmmTrainer
+from kouling_host.training.hmms import Aligned, Hmms
 from kouling_host.training.microphones import ENOUGH_SPEAKERS, for_other_microphones
 from kouling_host.training.network.recipe import NetworkSettings, train_network, without_tone_prior
 from kouling_host.training.network.targets import coarser

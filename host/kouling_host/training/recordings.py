@@ -13,7 +13,7 @@ from kouling_host.augment.voice import PitchTrack, track_pitch
 from kouling_host.features.cache import FeatureCache, cached_samples, cached_speech
 from kouling_host.features.front_ends import network_front_end
 from kouling_host.lexicon.units import BACKGROUND, Unit
-from kouling_host.training.gmm import Aligned
+from kouling_host.training.hmms import Aligned
 from kouling_host.training.pieces import Recording
 from kouling_host.training.scenes import SceneMaker
 from kouling_host.training.utterances import Utterance

@@ -21,13 +21,16 @@ class ContextStats:
 
 
 def context_stats(
-    frames: Floats, alignment: Alignment, inventory: Inventory, weight: float = 1.0
+    parts: Iterable[tuple[Floats, Alignment, float]], inventory: Inventory
 ) -> ContextStats:
-    units = len(inventory.names)
-    rows = alignment.per_frame(inventory.first_row[alignment.units]) + alignment.positions
-    left, right = (alignment.per_frame(side) for side in alignment.contexts())
-    moments = np.hstack([np.ones((len(frames), 1)), frames, np.square(frames)])
-    return _grouped((rows * units + left) * units + right, weight * moments)
+    """From each utterance's frames, alignment and weight."""
+    units, keys, moments = len(inventory.names), [], []
+    for frames, alignment, weight in parts:
+        rows = alignment.per_frame(inventory.first_row[alignment.units]) + alignment.positions
+        left, right = (alignment.per_frame(side) for side in alignment.contexts())
+        keys.append((rows * units + left) * units + right)
+        moments.append(weight * np.hstack([np.ones_like(frames[:, :1]), frames, frames * frames]))
+    return _grouped(np.concatenate(keys), np.concatenate(moments))
 
 
 def merged(parts: Iterable[ContextStats]) -> ContextStats:

@@ -8,7 +8,7 @@ from functools import partial
 from kouling_host.corpus import attempt, skip_bad_clips
 from kouling_host.features.cache import FeatureCache, cached_speech
 from kouling_host.lexicon.units import BACKGROUND, Unit, UnitKind, spell
-from kouling_host.parallel import in_parallel
+from kouling_host.parallel import spread
 from kouling_models.commands import CommandSet, text_key
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import Clip
@@ -52,7 +52,7 @@ def prepare(
         frames
         if isinstance(frames, KoulingError)
         else attempt(_checked, clip, kind, commands, frames)
-        for clip, frames in zip(clips, in_parallel(measure, clips, "Features"), strict=True)
+        for clip, frames in zip(clips, spread(measure, clips, "Features"), strict=True)
     ]
     usable = [utterance for _, utterance in skip_bad_clips(clips, outcomes)]
     if kind is UnitKind.WORD:

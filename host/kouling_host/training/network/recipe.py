@@ -14,7 +14,7 @@ from kouling_host.acoustic.model import Model
 from kouling_host.acoustic.network import TONES, Network
 from kouling_host.features.cache import cache_folder
 from kouling_host.features.front_ends import network_front_end
-from kouling_host.training.gmm import Aligned, Hmms
+from kouling_host.training.hmms import Aligned, Hmms
 from kouling_host.training.network import starts, targets
 from kouling_host.training.network.targets import Examples
 from kouling_host.training.recordings import Recordings

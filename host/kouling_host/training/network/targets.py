@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
@@ -11,9 +10,9 @@ from kouling_host.acoustic.inventory import SILENCE_STATE, Inventory
 from kouling_host.acoustic.network import SECOND_LOOK, STRIDE
 from kouling_host.features.cache import FeatureCache
 from kouling_host.lexicon.units import UnitKind
-from kouling_host.parallel import batches
 from kouling_host.training import tying
-from kouling_host.training.gmm import Aligned
+from kouling_host.training.hmms import Aligned
+from kouling_host.training.passes import Passes
 from kouling_host.training.pieces import Piece, joined, pause
 from kouling_models.arrays import Floats, Ints
 from kouling_models.front_end import FrontEnd
@@ -43,16 +42,7 @@ def coarser(
     data = [replace(item, alignment=_relabelled(item.alignment, fine, coarse)) for item in data]
     if fine.kind is UnitKind.WORD:
         return coarse, data
-    parts = (
-        tying.merged(
-            tying.context_stats(
-                cache.features(a.utterance.clip), a.alignment, coarse, a.utterance.weight
-            )
-            for a in batch
-        )
-        for batch in batches(data, 400)
-    )
-    stats = reduce(lambda *pair: tying.merged(pair), parts)
+    stats = Passes(cache, 0.0, weigh_speakers=True, seed=0).context_stats(coarse, data)
     most = min(_MOST_STATES, int(0.6 * stats.moments[:, 0].sum() ** 0.5))
     return tying.tie_states(coarse, stats, most, fewest_frames=300), data
 
