@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from kouling_host.features.endpoints import frame_levels, speech_frames
+from kouling_host.features.endpoints import frame_levels, speech_by_level
 from kouling_models.arrays import Bools, Floats, Samples
 from kouling_models.errors import KoulingError
 from kouling_models.front_end import FrontEnd
@@ -23,6 +24,8 @@ from kouling_models.manifest import Clip
 _REVISION = 1  # raise this when the code behind any cached array changes
 # np.load parses its header with `ast`, which can fail in Python 3.11 when threads overlap.
 _LOADING = threading.Lock()
+# Opening a file takes longer than working on a short clip does.
+_recent: "LRUCache[tuple[str, str], NDArray[Any]]" = LRUCache(100_000_000, lambda a: a.nbytes + 500)
 
 
 def cached_samples(clip: Clip) -> Samples:
@@ -32,7 +35,7 @@ def cached_samples(clip: Clip) -> Samples:
 
 def cached_speech(clip: Clip) -> Bools:
     """Which of the clip's frames hold speech, by endpoint detection."""
-    return _cached(clip, "speech", lambda: speech_frames(cached_samples(clip)))
+    return _cached(clip, "speech", lambda: speech_by_level(cached_levels(clip)))
 
 
 def cached_levels(clip: Clip) -> Floats:
@@ -82,7 +85,16 @@ def _cached(clip: Clip, kind: str, compute: Callable[[], NDArray[Any]]) -> NDArr
         name = clip_identity(clip)
     except OSError:
         return compute()  # reading the clip explains what is wrong with it
-    path = cache_folder() / f"{kind}/{name[:2]}/{name}.npy"
+    with _LOADING:
+        array = _recent.get((kind, name))
+    if array is None:
+        array = _load_or_make(cache_folder() / f"{kind}/{name[:2]}/{name}.npy", compute)
+        with _LOADING, suppress(ValueError):  # too large to keep
+            _recent[kind, name] = array
+    return array.copy()
+
+
+def _load_or_make(path: Path, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
     try:
         with _LOADING:
             return np.asarray(np.load(path))
