@@ -9,26 +9,27 @@ import numpy as np
 
 from kouling_models.arrays import Floats
 from kouling_models.audio import SAMPLE_RATE
+from kouling_models.checks.bundle import check_bundle
 from kouling_models.commands import CommandSet
 from kouling_models.container import Arrays, Fields, FileFormat, prefixed, under
 from kouling_models.front_end import HOP, FrontEnd
 from kouling_models.graph import Graph
 
 SHIPPED = Path(__file__).parent / "shipped"
-# How ONNX marks a tensor whose data lies in another file.
-_EXTERNAL_DATA = b"\x0a\x08location\x12"
 
 
 def _from_format_1(fields: Fields) -> Fields:
     """Its scorer takes blocks of one size, and its movement threshold holds everywhere."""
     timing, thresholds = fields["timing"], fields["thresholds"]
     return fields | {
-        "timing": timing | {"longest_block": timing["block"]},
-        "thresholds": thresholds | {"movement_in_talk": thresholds["movement"]},
+        "timing": {"longest_block": timing["block"]} | timing,
+        "thresholds": {"movement_in_talk": thresholds["movement"]} | thresholds,
     }
 
 
-BUNDLE_FORMAT = FileFormat("bundle", max_megabytes=64, migrations=(_from_format_1,))
+BUNDLE_FORMAT = FileFormat(
+    "bundle", max_megabytes=64, max_header_megabytes=2, migrations=(_from_format_1,)
+)
 
 
 @dataclass(frozen=True)
@@ -118,13 +119,7 @@ def _build(fields: Fields, arrays: Arrays) -> Bundle:
         graph=Graph(**under("graph", arrays)),
         confidence_weights=arrays["confidence_weights"],
         thresholds=Thresholds(**fields["thresholds"]),
-        feature_targets=(targets := arrays.get("feature_targets")),
+        feature_targets=arrays.get("feature_targets"),
     )
-    if targets is not None and (
-        targets.shape != (bundle.columns, 2, bundle.front_end.dimension) or targets[:, 1].min() <= 0
-    ):
-        raise ValueError("its feature targets do not fit its scorer")
-    bundle.graph.check(len(bundle.commands.commands), bundle.columns)
-    if _EXTERNAL_DATA in bundle.scorer:
-        raise ValueError("its scorer refers to another file")
+    check_bundle(bundle)
     return bundle

@@ -9,6 +9,7 @@ from kouling_models.spelling import plain, same_words, text_key
 __all__ = ["DEFAULT_SENSITIVITY", "Command", "CommandSet", "is_stop_word", "text_key"]
 
 DEFAULT_SENSITIVITY = 0.5
+MAX_WAKE_SECONDS = 3600
 _STOP_KEYS = {"停止", "停", "煞车", "刹车", "stop"}
 
 

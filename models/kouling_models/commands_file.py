@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from kouling_models.commands import Command, CommandSet, is_stop_word
+from kouling_models.commands import MAX_WAKE_SECONDS, Command, CommandSet, is_stop_word
 from kouling_models.commands_list import Draft, parse_list
 from kouling_models.errors import KoulingError
 from kouling_models.spelling import same_words, text_key
@@ -20,7 +20,6 @@ MAX_LINES = 10_000
 MAX_TEXT_LENGTH = 64
 MAX_ALIASES = 16
 MAX_SEND_BYTES = 64
-MAX_WAKE_SECONDS = 3600
 
 _COMMAND_KEYS = [field.name for field in fields(Command)]
 _SETTING_KEYS = ["sensitivity", "wake_word", "wake_seconds"]

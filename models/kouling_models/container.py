@@ -23,7 +23,7 @@ Fields = dict[str, Any]
 Arrays = dict[str, NDArray[Any]]
 T = TypeVar("T")
 
-_MALFORMED = (zlib.error, ValueError, LookupError, TypeError, OverflowError, RecursionError)
+_MALFORMED = (zlib.error, ValueError, TypeError, AttributeError, OverflowError, RecursionError)
 _DTYPES = {"<f2", "<f4", "<f8", "<i2", "<i4", "<i8", "|u1", "|b1"}
 
 
@@ -32,6 +32,7 @@ class FileFormat:
     kind: str
     max_megabytes: int  # on disk, and once unpacked
     migrations: tuple[Callable[[Fields], Fields], ...] = ()  # from format 1 to 2, 2 to 3, and on
+    max_header_megabytes: int | None = None  # parsed JSON can take 25 times its size
 
     @property
     def version(self) -> int:
@@ -43,24 +44,33 @@ class FileFormat:
         body = b"".join([header, b"\n", *(array.tobytes() for array in arrays.values())])
         if len(body) > self._max_bytes:
             raise self._too_large(path)
+        self._check_header_size(path, len(header))
         packed = zlib.compress(body)
         first_line = f"kouling {self.kind} {self.version} {hashlib.sha256(packed).hexdigest()}\n"
         write_atomic(path, first_line.encode() + packed)
 
     def read(self, path: Path, build: Callable[[Fields, Arrays], T]) -> T:
         """Check the file, then let `build` make the object from its fields and arrays."""
-        version, packed = self._checked_bytes(path)
         try:
+            version, packed = self._checked_bytes(path)
             unpacker = zlib.decompressobj()
             body = unpacker.decompress(packed, self._max_bytes)
             if unpacker.unconsumed_tail:
                 raise self._too_large(path)
+            if not unpacker.eof or unpacker.unused_data or b"\n" not in body:
+                raise ValueError("its content is cut short or runs on")
+            self._check_header_size(path, body.index(b"\n"))
             fields, arrays = _parse(body)
+            del packed, body
             for migrate in self.migrations[version - 1 :]:
                 fields = migrate(fields)
             return build(fields, arrays)
+        except LookupError as error:
+            raise KoulingError(f"{path} is not a valid {self.kind}: it lacks {error}") from error
         except _MALFORMED as error:
-            raise KoulingError(f"{path} is not a valid {self.kind}: {error}") from error
+            raise KoulingError(f"{path} is not a valid {self.kind}: {error!s:.200}") from error
+        except MemoryError as error:
+            raise KoulingError(f"there is not enough memory to load {path}") from error
 
     def _checked_bytes(self, path: Path) -> tuple[int, bytes]:
         try:
@@ -77,17 +87,24 @@ class FileFormat:
         return int(words[2]), packed
 
     def _check_first_line(self, path: Path, words: list[str]) -> None:
-        if len(words) != 4 or words[0] != "kouling" or not words[2].isdigit():
+        if len(words) != 4 or words[0] != "kouling" or not words[2].lstrip("0").isdigit():
             raise KoulingError(f"{path} is not a kouling {self.kind}")
         if words[1] != self.kind:
             raise KoulingError(
                 f"{path} is a {words[1]}, not a {self.kind}; "
                 "`kouling-host train` makes a model, and `kouling-host export` a bundle from it"
             )
-        if not 1 <= int(words[2]) <= self.version:
+        if int(words[2]) > self.version:
             raise KoulingError(
                 f"{path} has {self.kind} format {words[2]}, and this kouling reads up to format "
                 f"{self.version}; upgrade kouling"
+            )
+
+    def _check_header_size(self, path: Path, size: int) -> None:
+        if self.max_header_megabytes and size > self.max_header_megabytes * 1_000_000:
+            raise KoulingError(
+                f"{path} is over the limit of {self.max_header_megabytes} MB for the names and "
+                f"settings of a {self.kind}"
             )
 
     @property
@@ -117,9 +134,14 @@ def _parse(body: bytes) -> tuple[Fields, Arrays]:
     for name, dtype, shape in header["arrays"]:
         if dtype not in _DTYPES:
             raise ValueError(f"array {name} has type {dtype}")
+        is_shape = len(shape) <= 8 and all(type(size) is int and size >= 0 for size in shape)
+        if not is_shape or math.prod(shape) * np.dtype(dtype).itemsize > len(body) - offset:
+            raise ValueError(f"array {name} does not fit in the file")
         array = np.frombuffer(body, dtype, math.prod(shape), offset).reshape(shape).copy()
         if not np.isfinite(array).all():
             raise ValueError(f"array {name} is not finite")
         arrays[name] = array
         offset += array.nbytes
+    if offset != len(body) or len(arrays) != len(header["arrays"]):
+        raise ValueError("it holds data that its index does not list")
     return header["fields"], arrays

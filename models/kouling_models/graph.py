@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from kouling_models.arrays import Floats, Ints
 
 # Columns of evidence. Those after FIXED_COLUMNS belong to the graph's places.
@@ -30,16 +28,3 @@ class Graph:
     score_column: Ints  # (places,) the state's score against the background
     unit_column: Ints  # (places,) the probability of the place's unit
     tone_column: Ints  # (places,) the probability of its tone
-
-    def check(self, commands: int, columns: int) -> None:
-        indices = np.stack([self.score_column, self.unit_column, self.tone_column])
-        sizes = {len(self.unit), len(self.log_stay), len(self.log_leave), indices.shape[1]}
-        if (
-            sizes != {self.bounds[-1]}
-            or self.bounds[0] != 0
-            or np.diff(self.bounds).min() < 1
-            or len(self.command) != len(self.bounds) - 1
-            or set(self.command.tolist()) != set(range(commands))
-            or not 0 <= indices.min() <= indices.max() < columns
-        ):
-            raise ValueError("its search graph is inconsistent")

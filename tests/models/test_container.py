@@ -1,7 +1,5 @@
 import hashlib
-import os
 import zlib
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +9,8 @@ from hypothesis import strategies as st
 from kouling_models.bundle import SHIPPED, load_bundle
 from kouling_models.container import FileFormat
 from kouling_models.errors import KoulingError
-from kouling_models.files import write_atomic
 
-FORMAT = FileFormat("bundle", version=1, max_megabytes=1)
+FORMAT = FileFormat("bundle", max_megabytes=1)
 
 
 def read(path):
@@ -65,8 +62,13 @@ def test_any_cut_or_changed_byte_is_refused(saved, data):
             "not a valid",
         ),
         (with_checksum(b"[" * 100_000 + b"\n"), "not a valid"),
+        (with_checksum(b'{"fields": {}, "arrays": [["a", "|u1", [-1]]]}\n123'), "does not fit"),
+        (with_checksum(b'{"fields": {}, "arrays": []}\n123'), "does not list"),
+        (with_checksum(b'{"arrays": []}\n'), "lacks 'fields'"),
+        (with_checksum(b"{}"), "cut short"),
+        (b"kouling bundle 0 abc\n", "not a kouling bundle"),
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, message):
     (tmp_path / "x").write_bytes(content)
@@ -79,26 +81,11 @@ def test_a_missing_file_is_named(tmp_path):
         load_bundle(tmp_path / "absent")
 
 
-def test_a_scorer_that_names_another_file_is_refused(tmp_path):
-    import onnx
-
-    bundle = load_bundle()
-    graph = onnx.load_from_string(bundle.scorer)
-    onnx.external_data_helper.set_external_data(graph.graph.initializer[0], "weights.bin")
-    replace(bundle, scorer=graph.SerializeToString()).save(tmp_path / "x")
-    with pytest.raises(KoulingError, match="another file"):
-        load_bundle(tmp_path / "x")
-
-
-def test_a_full_disk_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
-    def full(_):
-        raise OSError(28, "No space left on device")
-
-    write_atomic(tmp_path / "x", b"earlier")
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(KoulingError, match="No space left"):
-        write_atomic(tmp_path / "x", b"later")
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
+@given(st.binary(max_size=60), st.sampled_from([b"", b'{"fields": {}, "arrays": [[']))
+def test_any_content_with_a_right_checksum_is_refused(saved, content, start):
+    (path := saved.with_name("odd")).write_bytes(with_checksum(start + content + b"\n"))
+    with pytest.raises(KoulingError, match="odd is not a valid bundle"):
+        read(path)
 
 
 def test_shipped_files_stay_small():

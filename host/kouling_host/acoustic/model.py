@@ -8,6 +8,7 @@ import numpy as np
 
 from kouling_host.acoustic.inventory import Inventory
 from kouling_host.acoustic.mixtures import Mixtures
+from kouling_host.acoustic.model_checks import check_model
 from kouling_host.acoustic.network import STRIDE, Network
 from kouling_host.adaptation.space import SpeakerSpace
 from kouling_host.lexicon.units import UnitKind
@@ -20,10 +21,12 @@ from kouling_models.front_end import FrontEnd
 
 def _with_lookahead(header: Fields) -> Fields:
     """Every network of format 1 looks four frames ahead."""
-    return header | {"lookahead": 4}
+    return {"lookahead": 4} | header
 
 
-MODEL_FORMAT = FileFormat("model", max_megabytes=512, migrations=(_with_lookahead,))
+MODEL_FORMAT = FileFormat(
+    "model", max_megabytes=512, max_header_megabytes=32, migrations=(_with_lookahead,)
+)
 SHIPPED_MODEL = "zh"
 
 
@@ -118,24 +121,5 @@ def _build(header: Fields, arrays: Arrays) -> Model:
         transform=arrays.get("transform"),
         **{name: arrays[name] for name in _VECTORS},
     )
-    _check(model)
+    check_model(model)
     return model
-
-
-def _check(model: Model) -> None:
-    """The compiled loops trust these sizes."""
-    mixtures, tying = model.mixtures, model.inventory.tying
-    dimension = model.network.embedding_size if model.network else model.front_end.dimension
-    gaussians = len(mixtures.log_weights)
-    if (
-        {mixtures.means.shape, mixtures.variances.shape} != {(gaussians, dimension)}
-        or mixtures.variances.min() <= 0
-        or (mixtures.bounds[0], mixtures.bounds[-1]) != (0, gaussians)
-        or np.diff(mixtures.bounds).min() < 1
-        or {len(mixtures.bounds) - 1, len(model.stay), len(model.priors)} != {tying.max() + 1}
-        or tying.min() < 0
-        or len(tying) != model.inventory.lengths.sum()
-        or (model.space and not model.space.fits(mixtures, model.front_end.dimension))
-        or (model.transform is not None and model.transform.shape != (dimension + 1, dimension))
-    ):
-        raise ValueError("its arrays do not fit together")
