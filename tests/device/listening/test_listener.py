@@ -49,7 +49,7 @@ def say(command_id, age=0.0):
     return Audio(np.full(4000, command_id, np.float32), time.monotonic() - age)
 
 
-def listen(script, recognizer=None, commands=COMMANDS):
+def listen(script, recognizer=None, commands=COMMANDS, **kind):
     """The ids that the controller got before the stop at exit, the messages, and the counts."""
     messages = []
     with (
@@ -57,7 +57,7 @@ def listen(script, recognizer=None, commands=COMMANDS):
         connect(LinkSettings(controller.port), commands, messages.append) as robot,
     ):
         listener = Listener(recognizer or ScriptedRecognizer(), robot, messages.append)
-        listener.run(Source("script", script(controller)))
+        listener.run(Source("script", script(controller), **kind))
     assert controller.ids[-1] == 0
     return controller.ids[:-1], "\n".join(messages), listener.progress
 
@@ -99,6 +99,25 @@ def test_a_movement_straight_after_lost_audio_may_end_a_longer_phrase_and_is_ref
     gap = [Trouble(Fault.OVERRUN, "the 'do not' is gone")] if is_cut else []
     ids, _, _ = listen(lambda _: iter([say(0), *gap, Audio(word)]), recognizer, commands)
     assert ids == ([0] if is_cut else [commands.find(clip.text).id])
+
+
+def test_a_microphone_that_opens_amid_a_sentence_moves_nothing():
+    clip, recognizer = demo_clips()[0], Recognizer()
+    speech, commands = clip.read(), recognizer.bundle.commands
+    word = Audio(np.pad(speech[np.argmax(np.abs(speech) > 0.02) - 400 :], (0, 4000)))
+    ids, _, _ = listen(lambda _: iter([word, word]), recognizer, commands, is_microphone=True)
+    assert ids == [commands.find(clip.text).id]
+
+
+@pytest.mark.parametrize("resumes", [False, True])
+def test_a_movement_held_up_by_a_stalled_pipe_does_not_follow_the_stop(resumes):
+    speech, recognizer = demo_clips()[0].read(), Recognizer()
+    (event,) = (probe := Recognizer()).feed(speech) + probe.flush()
+    before, after = np.split(np.pad(speech, (0, 8000)), [round((event.end + 0.1) * 8000)])
+    items = [Audio(before), Trouble(Fault.SILENT, "stalled"), *[Audio(after)] * resumes]
+    ids, messages, _ = listen(lambda _: iter(items), recognizer, recognizer.bundle.commands)
+    assert ids == [0]
+    assert "said before the audio stalled" in messages
 
 
 def test_the_link_outlasts_a_long_wait_for_the_microphone():
