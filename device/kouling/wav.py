@@ -8,7 +8,8 @@ import soundfile
 from numpy.typing import NDArray
 
 from kouling_models.arrays import Samples
-from kouling_models.audio import SAMPLE_RATE
+from kouling_models.audio import SAMPLE_RATE, read_audio
+from kouling_models.errors import KoulingError
 from kouling_models.files import write_atomic
 
 
@@ -20,3 +21,11 @@ def write_wav(path: Path, samples: Samples) -> None:
     encoded = io.BytesIO()
     soundfile.write(encoded, to_int16(samples), SAMPLE_RATE, format="WAV")
     write_atomic(path, encoded.getvalue())
+
+
+def is_saved(path: Path, samples: Samples) -> bool:
+    """Whether `path` holds what `write_wav` would put there."""
+    try:
+        return np.array_equal(to_int16(read_audio(path)), to_int16(samples))
+    except KoulingError:
+        return False

@@ -4,12 +4,10 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from kouling.field_test.plan import Prompt
 from kouling.field_test.store import TakeStore
 from kouling.field_test.takes import find_flaw
-from kouling.wav import to_int16
+from kouling.wav import is_saved
 from kouling_models.commands import text_key
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import Clip
@@ -44,7 +42,7 @@ def replay_takes(replay: Replay, store: TakeStore) -> Iterator[Clip]:
         samples = clip.read()
         if (saved := store.find(prompt)) is None:
             yield store.save_audio(prompt, samples, find_flaw(samples) or "")
-        elif not np.array_equal(to_int16(saved.read()), to_int16(samples)):
+        elif not is_saved(saved.path, samples):
             raise KoulingError(
                 f"{store.manifest} already has another recording as take {prompt.take} of "
                 f"{prompt.text} by {prompt.speaker}; choose another folder"

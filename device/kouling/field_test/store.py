@@ -5,10 +5,11 @@ Every change reaches the disk at once, the recording before its row.
 
 import hashlib
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from kouling.field_test.plan import Prompt
-from kouling.wav import write_wav
+from kouling.wav import is_saved, write_wav
 from kouling_models.arrays import Samples
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import MANIFEST_NAME, Clip, read_manifest, write_manifest
@@ -30,8 +31,12 @@ class TakeStore:
         return self._clips.get(prompt.key)
 
     def save_audio(self, prompt: Prompt, samples: Samples, warning: str = "") -> Clip:
+        """No file is replaced. One that has these very samples, but lost its row, is reused."""
         clip = self._new_clip(prompt, warning)
-        write_wav(clip.path, samples)
+        while clip.path.exists() and (self._lists(clip.path) or not is_saved(clip.path, samples)):
+            clip = replace(clip, path=_next_name(clip.path))
+        if not clip.path.exists():
+            write_wav(clip.path, samples)
         return clip
 
     def save_row(self, clip: Clip) -> None:
@@ -88,12 +93,15 @@ class TakeStore:
     def _holds(self, clip: Clip) -> bool:
         return clip.path.resolve().is_relative_to(self._audio.resolve())
 
+    def _lists(self, path: Path) -> bool:
+        return any(clip.path.resolve() == path.resolve() for clip in self.clips)
+
     def _new_clip(self, prompt: Prompt, warning: str = "") -> Clip:
         speaker, text, take = prompt.speaker.casefold(), prompt.text.casefold(), prompt.take
         path = self._audio / _file_name(speaker) / f"{_file_name(text)}-{take}.wav"
         # A row whose speaker or text was corrected by hand keeps its file.
-        while path.exists() and any(c.path.resolve() == path.resolve() for c in self.clips):
-            path = path.with_stem(f"{path.stem}+")
+        while path.exists() and self._lists(path):
+            path = _next_name(path)
         # One person stays one speaker when the name is typed in another case.
         names = (clip.speaker for key, clip in self._clips.items() if key[0] == speaker)
         labels = {"pace": prompt.pace, "take": str(take), "group": prompt.group, "warning": warning}
@@ -103,6 +111,10 @@ class TakeStore:
 
 def prompt_of(clip: Clip) -> Prompt:
     return Prompt(clip.speaker, clip.text, int(clip.labels["take"]))
+
+
+def _next_name(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}+")
 
 
 def _file_name(text: str) -> str:

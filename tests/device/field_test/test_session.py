@@ -146,3 +146,13 @@ def test_a_replay_resumes_but_does_not_mix_with_other_recordings_of_the_same_nam
     assert [clip.text for clip in replay_takes(plan_replay(first), store)] == ["停止"]
     with pytest.raises(KoulingError, match="another recording"):
         list(replay_takes(plan_replay(second), store))
+
+
+def test_a_replay_replaces_no_recording_that_has_no_row(tmp_path):
+    (other,) = record(tmp_path / "other", [word(0.5)], Person(), PROMPTS[:1])
+    (own,) = record(tmp_path / "own", [word(0.2)], Person(), PROMPTS[:1])
+    for clip, files in ((own, 1), (other, 2)):
+        (tmp_path / "own/manifest.csv").unlink(missing_ok=True)
+        (copy,) = replay_takes(plan_replay([clip]), TakeStore(tmp_path / "own"))
+        assert (loudness(own), loudness(copy)) == (0.2, loudness(clip))
+        assert len([*own.path.parent.iterdir()]) == files
