@@ -46,7 +46,9 @@ GAINS, SAME = [("a", "go", None, "go")] * 20, [("a", "go", "go", "go")] * 80
         (SAME + [("a", "go", "go", None)] * 20, Verdict.FIRST),
         (SAME + GAINS + [("a", "chat", None, "go")] * 10, Verdict.MIXED),
         (SAME + GAINS + [("a", "stop", None, "go")] * 10, Verdict.MIXED),
-        (SAME + [("a", "go on then", None, "go")] * 10, Verdict.NEITHER),
+        (SAME + [("a", "never go", None, "go")] * 10, Verdict.FIRST),
+        (SAME + [("a", "go go", None, "go")] * 10, Verdict.NEITHER),
+        (SAME + [("a", "please stop", None, "stop")] * 10, Verdict.NEITHER),
         # All of the gain is one speaker's.
         (GAINS + [(who, "go", "go", "go") for who in "bcdef"] * 16, Verdict.NEITHER),
     ],

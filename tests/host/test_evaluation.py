@@ -11,8 +11,10 @@ from host_program import host
 from kouling import CommandEvent
 from kouling.demo.speech import demo_clips
 from kouling.recognizer import ClipResult
-from kouling_host.evaluation.summary import count_at_most, summarise, tally, wilson_interval
-from kouling_host.evaluation.trials import Trial, mentioned
+from kouling_host.evaluation.intervals import count_at_most, wilson_interval
+from kouling_host.evaluation.presentation import as_lines
+from kouling_host.evaluation.summary import summarise, tally
+from kouling_host.evaluation.trials import Trial
 from kouling_models.bundle import SHIPPED
 from kouling_models.commands import Command, CommandSet
 from kouling_models.manifest import Clip, write_manifest
@@ -52,7 +54,7 @@ def test_every_outcome_is_counted_where_it_belongs():
         trial("chat", "go"),
         trial("", "停止"),
         trial("going", None),
-        trial("请停止吧", "停止"),
+        trial("go, go", "go"),
     ]
     summary = summarise(commands + others, COMMANDS)
     overall, false = summary.overall, summary.false_accepts
@@ -64,9 +66,47 @@ def test_every_outcome_is_counted_where_it_belongs():
     assert false.movements_per_hour == false.stops_per_hour == 1 / 0.75
 
 
-def test_a_command_is_mentioned_only_as_a_whole_word():
-    assert [c.text for c in mentioned(COMMANDS, "Let it GO, 停止了")] == ["go", "停止"]
-    assert not mentioned(COMMANDS, "long ago he was good")
+@pytest.mark.parametrize(
+    ("said", "heard", "movements", "stops", "left_out"),
+    [
+        ("never go", "go", 1, 0, 0),
+        ("不要go", "go", 1, 0, 0),
+        ("停止 go", "go", 1, 0, 0),
+        ("gogo", "go", 1, 0, 0),
+        ("never go", "停止", 0, 1, 0),
+        ("请停止吧", "停止", 0, 0, 0),
+        ("请停止吧", "go", 1, 0, 0),
+        ("Go! Go!", "go", 0, 0, 1),
+        ("go 停止", "go", 0, 0, 1),
+    ],
+)
+def test_a_text_that_contains_a_command_excuses_only_what_the_rules_allow(
+    said, heard, movements, stops, left_out
+):
+    false = summarise([trial("chat", None), trial(said, heard)], COMMANDS).false_accepts
+    assert (false.movements, false.stops, false.left_out) == (movements, stops, left_out)
+    assert (false.accepted, false.clips) == (movements + stops, 2 - left_out)
+
+
+def test_a_spelt_stop_word_excuses_a_stop_only_as_a_whole_word():
+    commands = CommandSet((Command(1, "stop", stop=True),))
+    trials = [trial("please stop it", "停止"), trial("nonstop stopwatch", "停止")]
+    assert summarise(trials, commands).false_accepts.stops == 1
+
+
+def test_the_text_shows_each_command_group_and_confusion_and_the_worst_speaker_first():
+    trials = [trial("go", "go", "ann", group="women")] * 3
+    trials += [trial("停止", heard, "kit", group="children") for heard in ("go", None)]
+    lines = [line.split() for line in as_lines(summarise(trials, COMMANDS))]
+    assert lines[0][:2] == ["Accuracy:", "60.0%"]
+    for kind, worst, best in (
+        ("command,", "停止", "go"),
+        ("speaker,", "kit", "ann"),
+        ("group,", "children", "women"),
+    ):
+        at = lines.index(["By", kind, "worst", "first:"])
+        assert [line[:2] for line in lines[at + 1 : at + 3]] == [[worst, "0.0%"], [best, "100.0%"]]
+    assert ["Confusions:", "停止", "as", "go", "(1)"] in lines
 
 
 @pytest.fixture

@@ -7,15 +7,13 @@ from enum import StrEnum
 
 import numpy as np
 
-from kouling_host.evaluation.trials import Trial, mentioned
+from kouling_host.evaluation.intervals import paired_interval, widened_over_speakers
+from kouling_host.evaluation.mentions import scorable
+from kouling_host.evaluation.trials import Trial
 from kouling_models.commands import CommandSet
 from kouling_models.errors import KoulingError
 
 Pair = tuple[Trial, Trial]
-
-_Z_95 = 1.959964
-_RESAMPLES = 4000
-_FEWEST_SPEAKERS_TO_RESAMPLE = 5
 
 
 class Verdict(StrEnum):
@@ -62,10 +60,11 @@ def compare_trials(
     first: Sequence[Trial], second: Sequence[Trial], commands: CommandSet
 ) -> Comparison:
     """Each clip must be a command for both bundles, or for neither. `commands` are the first's."""
+    first, second = scorable(first, commands), scorable(second, commands)
     partners = {trial.number: trial for trial in second}
     pairs = [(trial, partners[trial.number]) for trial in first if trial.number in partners]
     spoken = [pair for pair in pairs if pair[0].expected]
-    others = [p for p in pairs if not p[0].expected and not mentioned(commands, p[0].clip.text)]
+    others = [pair for pair in pairs if not pair[0].expected]
     if not spoken and not others:
         raise KoulingError("no clip can be scored for both bundles")
     by_command = defaultdict(list)
@@ -83,18 +82,11 @@ def compare_trials(
 def paired_difference(pairs: Sequence[Pair], happens: Callable[[Trial], bool]) -> Difference:
     """The wider of Agresti and Min's interval over clips and a bootstrap over speakers."""
     first, second = np.array([[happens(trial) for trial in pair] for pair in pairs], int).T
-    gained, lost = (second > first).sum() + 0.5, (second < first).sum() + 0.5
-    total = len(pairs) + 2
-    half = _Z_95 * np.sqrt(gained + lost - (gained - lost) ** 2 / total)
-    low, high = (gained - lost - half) / total, (gained - lost + half) / total
-    names, speakers = np.unique([pair[0].clip.speaker for pair in pairs], return_inverse=True)
-    if len(names) >= _FEWEST_SPEAKERS_TO_RESAMPLE:
-        rng = np.random.default_rng(0)
-        draws = rng.multinomial(len(names), [1 / len(names)] * len(names), _RESAMPLES)
-        shifts = draws @ np.bincount(speakers, second - first) / (draws @ np.bincount(speakers))
-        lower, upper = np.percentile(shifts, [2.5, 97.5])
-        low, high = min(low, lower), max(high, upper)
-    interval = (max(float(low), -1.0), min(float(high), 1.0))
+    over_clips = paired_interval(
+        int((second > first).sum()), int((second < first).sum()), len(pairs)
+    )
+    speakers = [pair[0].clip.speaker for pair in pairs]
+    interval = widened_over_speakers(over_clips, second - first, speakers)
     return Difference(len(pairs), float(first.mean()), float(second.mean()), interval)
 
 

@@ -69,4 +69,4 @@ def _false_accepts(other: FalseAccepts) -> Iterator[str]:
     )
     yield from (f"  {text}: {count} of {total}" for count, total, text in accepted[:_MOST_ROWS])
     if other.left_out:
-        yield f"  Left out {other.left_out} clips whose text contains a command"
+        yield f"  Left out {other.left_out} clips whose text is several commands in a row"

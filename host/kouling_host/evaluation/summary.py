@@ -5,14 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaincinv
 
-from kouling_host.evaluation.trials import Trial, mentioned
+from kouling_host.evaluation.intervals import count_at_most, widened_over_speakers, wilson_interval
+from kouling_host.evaluation.mentions import scorable
+from kouling_host.evaluation.trials import Trial
 from kouling_models.commands import CommandSet
-
-_Z_95 = 1.959964
-_RESAMPLES = 2000
-_FEWEST_SPEAKERS_TO_RESAMPLE = 5
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class FalseAccepts:
     stops_per_hour: float
     movements_per_hour_at_most: float  # one-sided, 95%
     stops_per_hour_at_most: float
-    left_out: int  # clips whose longer text contains a command
+    left_out: int  # clips whose text is several commands in a row
     by_text: dict[str, tuple[int, int]]  # accepted and total, for texts that recur
 
 
@@ -95,33 +92,14 @@ def tally(trials: Sequence[Trial]) -> Tally:
     total = len(trials)
     if not total:
         return Tally(0, 0, 0, 0, None, None)
-    low, high = wilson_interval(correct, total)
-    speakers = _grouped(trials, lambda trial: trial.clip.speaker).values()
-    if len(speakers) >= _FEWEST_SPEAKERS_TO_RESAMPLE:
-        # One speaker's clips succeed or fail together, which Wilson's interval alone ignores.
-        counts = np.array([(sum(t.is_right for t in own), len(own)) for own in speakers])
-        draws = np.random.default_rng(0).multinomial(
-            len(counts), [1 / len(counts)] * len(counts), _RESAMPLES
-        )
-        lower, upper = np.percentile(draws @ counts[:, 0] / (draws @ counts[:, 1]), [2.5, 97.5])
-        low, high = min(low, float(lower)), max(high, float(upper))
-    return Tally(correct, total - correct - missed, missed, total, correct / total, (low, high))
-
-
-def wilson_interval(successes: int, total: int) -> tuple[float, float]:
-    square = _Z_95**2
-    centre = (successes + square / 2) / (total + square)
-    half = _Z_95 * (successes * (total - successes) / total + square / 4) ** 0.5 / (total + square)
-    return max(centre - half, 0.0), min(centre + half, 1.0)
-
-
-def count_at_most(count: int) -> float:
-    """The one-sided 95% upper bound on a Poisson mean."""
-    return float(gammaincinv(count + 1, 0.95))
+    rights = np.array([trial.is_right for trial in trials], int)
+    speakers = [trial.clip.speaker for trial in trials]
+    interval = widened_over_speakers(wilson_interval(correct, total), rights, speakers)
+    return Tally(correct, total - correct - missed, missed, total, correct / total, interval)
 
 
 def _false_accepts(others: Sequence[Trial], commands: CommandSet) -> FalseAccepts | None:
-    clean = [trial for trial in others if not mentioned(commands, trial.clip.text)]
+    clean = scorable(others, commands)
     hours = sum(trial.seconds for trial in clean) / 3600
     if not hours:
         return None

@@ -1,6 +1,5 @@
 """Playing clips to a bundle."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +11,10 @@ from kouling.decoder.search import search_clip
 from kouling.recognizer import ClipResult, recognize_clip
 from kouling_host.corpus import attempt, skip_bad_clips
 from kouling_host.evaluation.conditions import Conditions
-from kouling_host.lexicon.pinyin import is_chinese
 from kouling_host.parallel import batches, in_parallel, progress
 from kouling_models.arrays import Samples
 from kouling_models.audio import SAMPLE_RATE
 from kouling_models.bundle import Bundle
-from kouling_models.commands import Command, CommandSet, text_key
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import Clip
 
@@ -86,22 +83,6 @@ def run_stream(
         Trial(clip, number, _expected(bundle, clip), ClipResult.of(own), seconds)
         for number, (clip, seconds), own in zip(numbers, played, heard, strict=True)
     ]
-
-
-def mentioned(commands: CommandSet, text: str) -> list[Command]:
-    """The commands that occur inside a longer text."""
-    key = text_key(text)
-    return [
-        command
-        for command in commands.commands
-        if any(_occurs(text_key(phrase), key) for phrase in (command.text, *command.aliases))
-    ]
-
-
-def _occurs(phrase: str, text: str) -> bool:
-    if phrase not in text or any(map(is_chinese, phrase)):
-        return phrase in text
-    return bool(re.search(f"(?<![a-z']){re.escape(phrase)}(?![a-z'])", text))
 
 
 def _run_batch(

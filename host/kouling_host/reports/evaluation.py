@@ -8,6 +8,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from kouling_host.evaluation.conditions import Conditions
+from kouling_host.evaluation.mentions import scorable
 from kouling_host.evaluation.summary import Summary
 from kouling_host.evaluation.trials import Trial
 from kouling_host.reports.page import figure_url, sound_url, write_page
@@ -30,9 +31,10 @@ def write_report(
 ) -> None:
     """The details are those of the first run, which `sweep` repeats at other sensitivities."""
     first = runs[0]
+    trials = scorable(first.trials, commands)
     # What moved the robot comes before what it missed.
     errors = sorted(
-        (trial for trial in first.trials if not trial.is_right),
+        (trial for trial in trials if not trial.is_right),
         key=lambda trial: (trial.result.command is None, -trial.result.confidence),
     )
     write_page(
@@ -43,7 +45,7 @@ def write_report(
         summary=first.summary,
         conditions=[(run.conditions.name, run.summary.overall) for run in runs],
         names=[command.text for command in commands.commands],
-        heard=Counter((trial.expected, trial.result.command) for trial in first.trials),
+        heard=Counter((trial.expected, trial.result.command) for trial in trials),
         sweep=sweep,
         curve=_curve(sweep) if sweep else None,
         errors=[(trial, _excerpt(trial, first.conditions)) for trial in errors[:_MOST_ERRORS]],
