@@ -20,6 +20,11 @@ from kouling_models.errors import KoulingError
 
 Span = tuple[float, float]  # seconds; an infinite end is the end of the file
 
+# Formats that we cannot decode are listed too, so that each is reported with its remedy.
+AUDIO_SUFFIXES = frozenset(
+    {".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".au", ".caf"}
+    | {".sph", ".w64", ".m4a", ".mp4", ".aac", ".wma", ".amr", ".3gp", ".webm", ".pcm", ".raw"}
+)
 MIN_RATE, MAX_RATE = 2_000, 768_000
 MAX_OVERSHOOT_SECONDS = 0.5  # of a span past the end of its file, as Kaldi allows
 _BLOCK_VALUES = 2**17

@@ -3,12 +3,15 @@ from contextlib import suppress
 from math import inf
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from joblib import Parallel, delayed
 
 from kouling_host.corpus import Layout, attempt, read_corpora, skip_bad_clips
+from kouling_host.corpus.sounds import read_sounds
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import Clip
 
@@ -223,3 +226,10 @@ def test_any_kaldi_folder_gives_clips_or_a_message(tmp_path_factory, source, seg
     folder = kaldi(root, source, segments=f"u1 u1 0 1\n{segment}", text=f"u1 {text}")
     with suppress(KoulingError):
         assert all(clip.span[0] < clip.span[1] for clip in read_corpora([folder]))
+
+
+def test_noises_are_found_as_a_corpus_finds_recordings(tmp_path):
+    for name in ("fan.aiff", "inner/motor.WAV", ".trash/old.wav", "__MACOSX/fan.wav"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        soundfile.write(tmp_path / name, np.full(800 if "fan" in name else 400, 0.1), 8000)
+    assert [len(sound) for sound in read_sounds([tmp_path])] == [800, 400]

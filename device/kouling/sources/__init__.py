@@ -8,9 +8,8 @@ from kouling.sources.devices import choose_microphone
 from kouling.sources.items import Source
 from kouling.sources.microphone import microphone_items
 from kouling.sources.recordings import file_items, paced, pipe_items
+from kouling_models.audio_file import AUDIO_SUFFIXES
 from kouling_models.errors import KoulingError
-
-AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aiff", ".raw", ".pcm"}
 
 
 def open_source(spec: str | None, *, raw_rate: int | None = None, realtime: bool = False) -> Source:

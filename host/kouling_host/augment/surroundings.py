@@ -2,33 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import soxr
 
 from kouling_host.augment import bluetooth, microphone, noise, rooms
+from kouling_host.corpus.sounds import read_sounds as read_sounds
 from kouling_models.arrays import Bools, Samples
-from kouling_models.audio import SAMPLE_RATE, read_audio
-from kouling_models.errors import KoulingError
+from kouling_models.audio import SAMPLE_RATE
 from kouling_models.front_end import HOP
 
-_SOUND_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3"}
 _POOL_SAMPLES = 8 * SAMPLE_RATE
-
-
-def read_sounds(paths: Sequence[Path]) -> list[Samples]:
-    """The audio files among `paths`, and those in any folder among them."""
-    sounds = []
-    for path in paths:
-        inside = [f for f in sorted(path.rglob("[!.]*")) if f.suffix.lower() in _SOUND_SUFFIXES]
-        if path.is_dir() and not inside:
-            raise KoulingError(f"{path} holds no audio files")
-        for file in inside or [path]:
-            sounds.append(read_audio(file))
-            if not sounds[-1].any():
-                raise KoulingError(f"{file} is silent")
-    return sounds
 
 
 @dataclass(frozen=True, eq=False)

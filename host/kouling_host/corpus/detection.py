@@ -8,7 +8,8 @@ from kouling_host.corpus import published
 from kouling_host.corpus.folders import read_folders
 from kouling_host.corpus.kaldi import read_kaldi
 from kouling_host.corpus.layout import Layout
-from kouling_host.corpus.tree import AUDIO_SUFFIXES, list_files
+from kouling_host.corpus.tree import list_files
+from kouling_models.audio_file import AUDIO_SUFFIXES
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import MANIFEST_NAME, Clip, Entry, read_entries
 

@@ -6,8 +6,7 @@ import shlex
 from pathlib import Path
 
 from kouling_host.corpus.keyed_lines import KeyedLines, read_keyed_lines
-from kouling_host.corpus.tree import AUDIO_SUFFIXES
-from kouling_models.audio_file import Span
+from kouling_models.audio_file import AUDIO_SUFFIXES, Span
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import BadRow, Clip, Entry, audio_path, parse_span
 from kouling_models.text_file import tidy

@@ -4,13 +4,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from kouling_models.audio_file import AUDIO_SUFFIXES
 from kouling_models.errors import KoulingError
 
-# Formats that we cannot decode are listed too, so that each is reported with its remedy.
-AUDIO_SUFFIXES = frozenset(
-    {".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".au", ".caf"}
-    | {".sph", ".w64", ".m4a", ".mp4", ".aac", ".wma", ".amr", ".3gp", ".webm", ".pcm", ".raw"}
-)
 MAX_FILES = 5_000_000
 _CLUTTER = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
 
