@@ -91,5 +91,12 @@ def test_a_bad_port_or_file_gets_a_message(arguments, tmp_path):
         [*MONITOR, *arguments], capture_output=True, text=True, timeout=60, cwd=tmp_path
     )
     assert done.returncode != 0
-    assert "cannot" in done.stderr
-    assert "Traceback" not in done.stderr
+    assert done.stderr.startswith("Error: ")
+    assert arguments[-1] in done.stderr
+
+
+def test_reports_are_never_appended_to_a_recording(tmp_path):
+    (tmp_path / "a.wav").write_bytes(b"RIFF")
+    command = [*MONITOR, "--save", tmp_path / "a.wav"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert "exists and is not a JSON Lines file" in done.stderr

@@ -1,41 +1,30 @@
 """The `kouling` program."""
 
-import io
 import signal
 import sys
-
-import typer
+from collections.abc import Callable
 
 from kouling.cli.demo import demo
 from kouling.cli.devices import devices
 from kouling.cli.doctor import doctor
 from kouling.cli.field_test import field_test
 from kouling.cli.listen import listen
-from kouling.cli.output import tell
+from kouling.cli.program import run_program
 from kouling.cli.recognize import recognize
-from kouling_bridge import LinkError
-from kouling_models.errors import KoulingError
 
-app = typer.Typer(
-    help="Offline voice commands for robots.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (demo, recognize, listen, devices, doctor, field_test):
-    app.command()(command)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo,
+    "recognize": recognize,
+    "listen": listen,
+    "devices": devices,
+    "doctor": doctor,
+    "field-test": field_test,
+}
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     _unwind_on_signals()
-    try:
-        app(prog_name="kouling")
-    except (KoulingError, LinkError) as error:
-        tell(f"Error: {error}")
-        sys.exit(1)
+    run_program("kouling", "Offline voice commands for robots.", COMMANDS)
 
 
 def _unwind_on_signals() -> None:

@@ -8,6 +8,7 @@ import typer
 from kouling.cli.options import (
     BaudOption,
     BundleOption,
+    EncodingOption,
     JsonOption,
     PlainOption,
     RateOption,
@@ -57,7 +58,7 @@ def field_test(
     drive: Annotated[
         bool, typer.Option("--drive", help="Also send the commands heard: the robot will move.")
     ] = False,
-    encoding: Annotated[str, typer.Option(help="Of the files that you give.")] = DEFAULT_ENCODING,
+    encoding: EncodingOption = DEFAULT_ENCODING,
     as_json: JsonOption = False,
 ) -> None:
     """Prompt a speaker for each command, then record, score and report the takes."""

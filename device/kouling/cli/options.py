@@ -12,6 +12,22 @@ BundleOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+ForcedOption = Annotated[
+    bool, typer.Option("--forced", help="Reject nothing: take the nearest command.")
+]
+SensitivityOption = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="0 accepts least, 1 most. Default: the bundle's."),
+]
+EncodingOption = Annotated[
+    str,
+    typer.Option(
+        "--encoding",
+        metavar="NAME",
+        help="Encoding of manifests, transcripts and command lists, such as cp950 (Big5), "
+        "gb18030 (GBK) or utf-16.",
+    ),
+]
 SourceOption = Annotated[
     str | None,
     typer.Option(

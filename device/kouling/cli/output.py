@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 
 from kouling_bridge.terminal import printable
+from kouling_models.errors import KoulingError
 
 
 def tell(message: str) -> None:
@@ -14,10 +15,18 @@ def tell(message: str) -> None:
         sys.stderr.flush()
 
 
-def show(line: str) -> None:
-    print(printable(line), flush=True)
+def show(*lines: str) -> None:
+    _print("\n".join(map(printable, lines)))
 
 
 def show_json(**fields: object) -> None:
-    rounded = {k: round(float(v), 3) if isinstance(v, float) else v for k, v in fields.items()}
-    print(json.dumps(rounded, ensure_ascii=False), flush=True)
+    _print(json.dumps(fields, ensure_ascii=False))
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        raise  # the reader has had enough, and typer ends the program quietly
+    except OSError as error:
+        raise KoulingError(f"cannot write the results: {error.strerror}") from error

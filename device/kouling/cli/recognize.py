@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from kouling.cli.options import BundleOption, JsonOption
+from kouling.cli.options import BundleOption, ForcedOption, JsonOption, SensitivityOption
 from kouling.cli.output import show, show_json, tell
 from kouling_models.errors import KoulingError
 
@@ -11,9 +11,8 @@ from kouling_models.errors import KoulingError
 def recognize(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="One utterance each.")],
     bundle_path: BundleOption = None,
-    forced: Annotated[
-        bool, typer.Option("--forced", help="Reject nothing: give the nearest command.")
-    ] = False,
+    forced: ForcedOption = False,
+    sensitivity: SensitivityOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Say which command each audio file holds."""
@@ -25,11 +24,12 @@ def recognize(
     unreadable = 0
     for file in files:
         try:
-            result = recognize_clip(bundle, read_audio(Path(file)), forced=forced)
+            samples = read_audio(Path(file))
         except KoulingError as error:
             tell(f"Error: {error}")
             unreadable += 1
             continue
+        result = recognize_clip(bundle, samples, forced=forced, sensitivity=sensitivity)
         if as_json:
             show_json(file=file, command=result.command, confidence=float(result.confidence))
         elif result.command is None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kouling.cli.output import tell
 from kouling_host.adaptation.method import Method
 from kouling_host.cli.options import (
     DEFAULT_ENCODING,
@@ -15,6 +16,7 @@ from kouling_host.cli.options import (
     EncodingOption,
     Layout,
     LayoutOption,
+    ModelArgument,
 )
 from kouling_host.cli.outputs import check_model_output
 from kouling_models.errors import KoulingError
@@ -27,7 +29,7 @@ _MOST_LISTED = 20
 
 
 def adapt(
-    model_name: Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or zh.")],
+    model_name: ModelArgument,
     corpus: CorpusArgument,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")
@@ -62,7 +64,7 @@ def adapt(
     plan = AdaptationPlan(method, unsupervised=unsupervised, incremental=incremental)
     outcome = adapt_model(model, clips, plan)
     outcome.model.save(output)
-    _tell(outcome, method, output)
+    _explain(outcome, method, output)
 
 
 def _clips_of(speaker: str | None, clips: Sequence["Clip"]) -> list["Clip"]:
@@ -78,18 +80,16 @@ def _clips_of(speaker: str | None, clips: Sequence["Clip"]) -> list["Clip"]:
     return [clip for clip in clips if clip.speaker in found]
 
 
-def _tell(outcome: "Outcome", method: Method, output: Path) -> None:
-    from kouling_host.parallel import report
-
+def _explain(outcome: "Outcome", method: Method, output: Path) -> None:
     for line in outcome.left_out[:_MOST_LISTED]:
-        report(f"Left out {line}")
+        tell(f"Left out {line}")
     if len(outcome.left_out) > _MOST_LISTED:
-        report(f"Left out {len(outcome.left_out)} clips in all")
+        tell(f"Left out {len(outcome.left_out)} clips in all")
     if outcome.refusal:
-        report(f"Kept the old model: {outcome.refusal}. Wrote it unchanged to {output}")
+        tell(f"Kept the old model: {outcome.refusal}. Wrote it unchanged to {output}")
         return
-    report(str(outcome.check or "One clip leaves none to check the result on"))
+    tell(str(outcome.check or "One clip leaves none to check the result on"))
     if outcome.check and outcome.check.objection:
-        report(f"Warning: {outcome.check.objection}; method auto would have kept the old model")
+        tell(f"Warning: {outcome.check.objection}; method auto would have kept the old model")
     seconds = sum(take.seconds for take in outcome.takes)
-    report(f"Wrote {output}: {method}, on {seconds:.1f} s of speech in {len(outcome.takes)} clips")
+    tell(f"Wrote {output}: {method}, on {seconds:.1f} s of speech in {len(outcome.takes)} clips")

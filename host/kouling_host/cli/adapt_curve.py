@@ -1,20 +1,22 @@
 """`kouling-host adapt-curve`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from kouling.cli.output import show, show_json, tell
 from kouling_host.adaptation.method import Method
 from kouling_host.cli.options import (
     DEFAULT_ENCODING,
     CommandsOption,
     CorpusArgument,
     EncodingOption,
+    ForcedOption,
     JsonOption,
     Layout,
     LayoutOption,
+    ModelArgument,
 )
 from kouling_host.cli.outputs import check_output
 from kouling_models.errors import KoulingError
@@ -24,7 +26,7 @@ _BEGINNINGS = {"svg": b"<?xml", "png": b"\x89PNG"}
 
 
 def adapt_curve(
-    model_name: Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or zh.")],
+    model_name: ModelArgument,
     corpus: CorpusArgument,
     test: Annotated[
         Path, typer.Option(metavar="CORPUS", help="Other recordings of the same speakers.")
@@ -40,7 +42,7 @@ def adapt_curve(
         list[int] | None,
         typer.Option(min=1, help="Clips to adapt on; repeat for more. Default: 1, 3, 10 and 50."),
     ] = None,
-    forced: Annotated[bool, typer.Option("--forced", help="Turn rejection off.")] = False,
+    forced: ForcedOption = False,
     as_json: JsonOption = False,
     encoding: EncodingOption = DEFAULT_ENCODING,
     layout: LayoutOption = Layout.AUTO,
@@ -51,7 +53,6 @@ def adapt_curve(
     from kouling_host.adaptation.estimation import available_methods
     from kouling_host.adaptation.plot import draw_curve
     from kouling_host.corpus import read_corpora
-    from kouling_host.parallel import report
     from kouling_models.commands_file import read_commands
     from kouling_models.files import write_atomic
 
@@ -74,9 +75,9 @@ def adapt_curve(
     )
     for point in points:
         if as_json:
-            print(json.dumps({**vars(point), "accuracy": point.accuracy}, ensure_ascii=False))
+            show_json(**vars(point), accuracy=point.accuracy)
         else:
             name = point.method or "unadapted"
-            print(f"{name:11}{point.clips:4} clips {point.seconds:6.1f} s {point.accuracy:7.1%}")
+            show(f"{name:11}{point.clips:4} clips {point.seconds:6.1f} s {point.accuracy:7.1%}")
     write_atomic(output, draw_curve(points, forced=forced, image_format=image_format))
-    report(f"Wrote {output}")
+    tell(f"Wrote {output}")

@@ -1,12 +1,12 @@
 """`kouling-host check`."""
 
-import json
 from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import typer
 
+from kouling.cli.output import show, show_json
 from kouling_host.cli.options import (
     DEFAULT_ENCODING,
     CommandsOption,
@@ -58,30 +58,24 @@ def _summary(findings: "Findings") -> dict[str, float]:
 
 
 def _print_json(findings: "Findings") -> None:
-    for record in (
-        *({"event": "problem", **asdict(problem)} for problem in findings.problems),
-        *({"event": "coverage", **asdict(coverage)} for coverage in findings.coverage),
-        {"event": "summary", **_summary(findings)},
-    ):
-        _echo(json.dumps(record, ensure_ascii=False))
+    for problem in findings.problems:
+        show_json(event="problem", **asdict(problem))
+    for coverage in findings.coverage:
+        show_json(event="coverage", **asdict(coverage))
+    show_json(event="summary", **_summary(findings))
 
 
 def _print_text(findings: "Findings") -> None:
     for problem in findings.problems:
-        _echo(": ".join(filter(None, (problem.severity, problem.origin, problem.message))))
+        show(": ".join(filter(None, (problem.severity, problem.origin, problem.message))))
     if findings.coverage:
-        _echo("examples  speakers  command (rarest sound)")
+        show("examples  speakers  command (rarest sound)")
     for row in findings.coverage:
         sound = f" ({row.sound})" if row.sound != row.command else ""
-        _echo(f"{row.examples:8,}  {row.speakers:8,}  {row.command}{sound}")
-    _echo(
+        show(f"{row.examples:8,}  {row.speakers:8,}  {row.command}{sound}")
+    show(
         "Usable clips: {usable:,} of {clips:,} ({minutes:,.1f} minutes). Speakers: {speakers:,}. "
         "Errors: {errors:,}. Warnings: {warnings:,}.".format(
             **_summary(findings), minutes=findings.seconds / 60
         )
     )
-
-
-def _echo(line: str) -> None:
-    """Print a line with control characters and undecodable file names spelt out."""
-    typer.echo("".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in line))

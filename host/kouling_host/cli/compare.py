@@ -1,16 +1,17 @@
 """`kouling-host compare`."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from kouling.cli.output import show, show_json, tell
 from kouling_host.cli.options import (
     DEFAULT_ENCODING,
     CorporaArgument,
     EncodingOption,
+    ForcedOption,
     JsonOption,
     Layout,
     LayoutOption,
@@ -22,7 +23,7 @@ def compare(
     first: Annotated[Path, typer.Argument(metavar="OLD_BUNDLE")],
     second: Annotated[Path, typer.Argument(metavar="NEW_BUNDLE")],
     corpora: CorporaArgument,
-    forced: Annotated[bool, typer.Option("--forced", help="Turn rejection off.")] = False,
+    forced: ForcedOption = False,
     require_better: Annotated[
         bool, typer.Option("--require-better", help="Exit with 1 unless the new one is better.")
     ] = False,
@@ -34,14 +35,13 @@ def compare(
     from kouling_host.corpus import read_corpora
     from kouling_host.evaluation.comparison import Verdict, as_lines, compare_trials
     from kouling_host.evaluation.trials import Method, run_trials
-    from kouling_host.parallel import report
     from kouling_models.bundle import load_bundle
 
     bundles = load_bundle(first), load_bundle(second)
     clips = read_corpora(corpora, encoding, layout)
     knowing = [sum(bool(bundle.commands.find(clip.text)) for bundle in bundles) for clip in clips]
     if lopsided := knowing.count(1):
-        report(f"Left out {lopsided} clips of commands that only one bundle has")
+        tell(f"Left out {lopsided} clips of commands that only one bundle has")
     scored = (2,) if forced else (0, 2)
     clips = [clip for clip, count in zip(clips, knowing, strict=True) if count in scored]
     if not clips:
@@ -50,9 +50,9 @@ def compare(
     new = run_trials(bundles[1], clips, Method(forced))
     comparison = compare_trials(old, new, bundles[0].commands)
     if as_json:
-        fields = {"first": str(first), "second": str(second), "better": comparison.verdict}
-        print(json.dumps(fields | asdict(comparison), ensure_ascii=False))
+        verdict = {"first": str(first), "second": str(second), "better": comparison.verdict}
+        show_json(**verdict, **asdict(comparison))
     else:
-        print(*as_lines(comparison, str(first), str(second)), sep="\n", flush=True)
+        show(*as_lines(comparison, str(first), str(second)))
     if require_better and comparison.verdict is not Verdict.SECOND:
         raise KoulingError(f"{second} is not shown to be better than {first}")

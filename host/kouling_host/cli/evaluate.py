@@ -1,19 +1,21 @@
 """`kouling-host eval`."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from kouling.cli.output import show, show_json, tell
 from kouling_host.cli.options import (
     DEFAULT_ENCODING,
     CorporaArgument,
     EncodingOption,
+    ForcedOption,
     JsonOption,
     Layout,
     LayoutOption,
+    SensitivityOption,
 )
 from kouling_host.cli.outputs import check_output
 from kouling_host.evaluation.codec import Codec
@@ -26,10 +28,8 @@ _DEFAULT_SNR_DB = 10.0
 def evaluate(
     bundle_path: Annotated[Path, typer.Argument(metavar="BUNDLE")],
     corpora: CorporaArgument,
-    forced: Annotated[bool, typer.Option("--forced", help="Turn rejection off.")] = False,
-    sensitivity: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Replaces the bundle's.")
-    ] = None,
+    forced: ForcedOption = False,
+    sensitivity: SensitivityOption = None,
     snr: Annotated[
         list[float] | None,
         typer.Option(
@@ -46,7 +46,9 @@ def evaluate(
     codec: Annotated[
         Codec | None, typer.Option(help="Pass the clips through a Bluetooth codec.")
     ] = None,
-    packet_loss: Annotated[float, typer.Option(metavar="PERCENT", min=0, max=100)] = 0,
+    packet_loss: Annotated[
+        float, typer.Option(metavar="PERCENT", min=0, max=100, help="Bluetooth packets to lose.")
+    ] = 0,
     stream: Annotated[
         bool, typer.Option("--stream", help="Join the clips into one stream.")
     ] = False,
@@ -58,8 +60,8 @@ def evaluate(
     layout: LayoutOption = Layout.AUTO,
 ) -> None:
     """Measure a bundle on recordings, through the robot's own decoder."""
-    from kouling_host.augment.surroundings import read_sounds
     from kouling_host.corpus import read_corpora
+    from kouling_host.corpus.sounds import read_sounds
     from kouling_host.evaluation.conditions import Conditions
     from kouling_host.evaluation.presentation import as_fields, as_lines
     from kouling_host.evaluation.summary import summarise
@@ -81,22 +83,17 @@ def evaluate(
         None, read_sounds(noise or []), read_sounds(rooms or []), codec, packet_loss / 100
     )
     levels: list[float | None] = [*snr] if snr else [_DEFAULT_SNR_DB if noise else None]
-    run, method = (
-        run_stream if stream else run_trials,
-        Method(forced, sensitivity, measure_delay=True),
-    )
+    run = run_stream if stream else run_trials
+    method = Method(forced, sensitivity, measure_delay=True)
     results = []
     for conditions in (replace(base, snr_db=level) for level in levels):
         trials = run(bundle, clips, method, conditions)
         summary = summarise(trials, bundle.commands)
         results.append((conditions, trials, summary))
         if as_json:
-            fields = {"conditions": conditions.name, "forced": forced, **as_fields(summary)}
-            print(json.dumps(fields, ensure_ascii=False), flush=True)
+            show_json(conditions=conditions.name, forced=forced, **as_fields(summary))
         else:
-            print(
-                f"{len(trials)} clips, {conditions.name}", *as_lines(summary), sep="\n", flush=True
-            )
+            show(f"{len(trials)} clips, {conditions.name}", *as_lines(summary))
     if report:
         from kouling_host.reports.evaluation import Run, write_report
 
@@ -111,4 +108,4 @@ def evaluate(
         title = f"{bundle_path.name} on {', '.join(path.name for path in corpora)}"
         title += ", forced choice" * forced
         write_report(report, title, bundle.commands, [Run(*result) for result in results], sweep)
-        typer.echo(f"Wrote {report}", err=True)
+        tell(f"Wrote {report}")

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from kouling_host.cli.options import DEFAULT_ENCODING, CommandsOption, EncodingOption
+from kouling.cli.output import show, tell
+from kouling_host.cli.options import DEFAULT_ENCODING, CommandsOption, EncodingOption, ModelArgument
 from kouling_host.cli.outputs import check_output
 from kouling_models.errors import KoulingError
 
 
 def export(
-    model_name: Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or zh.")],
+    model_name: ModelArgument,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="BUNDLE", help="The bundle to write.")
     ],
@@ -30,7 +31,6 @@ def export(
     from kouling_host.export.agreement import agreement
     from kouling_host.export.compiler import compile_bundle
     from kouling_host.export.phrases import cautions, spell_commands
-    from kouling_host.parallel import report
     from kouling_models.commands_file import read_commands
     from kouling_models.files import write_atomic
 
@@ -42,26 +42,21 @@ def export(
     model = load_model(model_name)
     command_set = read_commands(commands, encoding) if commands else model.commands
     if command_set is None:
-        raise KoulingError(
-            f"{model_name} was trained without a list of commands; give one with --commands"
-        )
+        raise KoulingError(f"{model_name} has no list of commands; give one with --commands")
     phrases = spell_commands(command_set, model.inventory)
     for phrase in phrases:
         command = command_set.commands[phrase.command]
         notes = ["stop"] * command.stop + ["alias"] * (phrase.text != command.text)
-        print(
-            f"{command.id:3}  {phrase.text}  {phrase.reading}".rstrip(),
-            *(f" ({n})" for n in notes),
-            sep="",
-        )
+        line = f"{command.id:3}  {phrase.text}  {phrase.reading}".rstrip()
+        show(line + "".join(f" ({note})" for note in notes))
     for caution in cautions(phrases, model.inventory):
-        report(f"Warning: {caution}")
+        tell(f"Warning: {caution}")
     bundle = compile_bundle(model, command_set, quantised=not full_precision, phrases=phrases)
     bundle.save(output)
-    print(f"Wrote {output}: {output.stat().st_size / 1000:,.0f} kB")
+    show(f"Wrote {output}: {output.stat().st_size / 1000:,.0f} kB")
     if not full_precision:
         exact = compile_bundle(model, command_set, quantised=False, phrases=phrases)
-        print(agreement(bundle, exact))
+        show(str(agreement(bundle, exact)))
     if header:
         write_atomic(header, command_header(command_set.commands, lazy_pinyin).encode())
-        print(f"Wrote {header}")
+        show(f"Wrote {header}")

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from kouling.cli.output import show_json, tell
 from kouling_host.cli.options import DEFAULT_ENCODING, CommandsOption, EncodingOption, JsonOption
-from kouling_models.errors import KoulingError
+from kouling_host.cli.outputs import check_output
+from kouling_models.files import append_whole
 
 if TYPE_CHECKING:
     from kouling_bridge import ControllerEvent
@@ -43,7 +45,9 @@ def monitor(
     from kouling_models.commands_file import read_commands
 
     if save:
-        _append(save, "")  # a bad path should fail now, not after the first take
+        if not (save.is_fifo() or save.is_char_device()):
+            check_output(save, "JSON Lines file", b"{")
+        append_whole(save, b"")  # a bad path should fail now, not after the first take
     listed = read_commands(commands, encoding).commands if commands else None
     names = {command.id: command.text for command in listed or ()}
     console = Console(markup=False, highlight=False, emoji=False, quiet=as_json)
@@ -54,15 +58,14 @@ def monitor(
         Live(console=console, redirect_stdout=False, redirect_stderr=False) as live,
     ):
         advice = "" if port else f" Connect with: kouling listen --serial {controller.name}"
-        typer.echo(f"Waiting on {controller.name}.{advice}", err=True)
+        tell(f"Waiting on {controller.name}.{advice}")
         while not ending.is_set():
             for event in controller.poll():
                 fields = _fields(event, names)
-                line = json.dumps(fields, ensure_ascii=False)
                 if save and isinstance(event, AccuracyReport):
-                    _append(save, f"{line}\n")
+                    append_whole(save, f"{json.dumps(fields, ensure_ascii=False)}\n".encode())
                 if as_json:
-                    print(line, flush=True)
+                    show_json(**fields)
                 elif isinstance(event, AccuracyReport):
                     live.update(accuracy_tables(event))
                     if not console.is_terminal:
@@ -82,15 +85,6 @@ def _end_on_signal() -> threading.Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
     return ending
-
-
-def _append(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a", encoding="utf-8") as stream:
-            stream.write(text)
-    except OSError as error:
-        raise KoulingError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _describe(fields: dict[str, Any]) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from kouling.cli.options import EncodingOption, ForcedOption, JsonOption, SensitivityOption
 from kouling_host.corpus.layout import Layout
 from kouling_models.text_file import DEFAULT_ENCODING
 
@@ -14,10 +15,13 @@ __all__ = [
     "CorporaArgument",
     "CorpusArgument",
     "EncodingOption",
+    "ForcedOption",
     "JsonOption",
     "Layout",
     "LayoutOption",
+    "ModelArgument",
     "SchedulerOption",
+    "SensitivityOption",
 ]
 
 CorpusArgument = Annotated[
@@ -26,15 +30,7 @@ CorpusArgument = Annotated[
 CorporaArgument = Annotated[
     list[Path], typer.Argument(metavar="CORPUS...", help="Manifests, or folders of recordings.")
 ]
-EncodingOption = Annotated[
-    str,
-    typer.Option(
-        "--encoding",
-        metavar="NAME",
-        help="Encoding of manifests, transcripts and command lists, such as cp950 (Big5), "
-        "gb18030 (GBK) or utf-16.",
-    ),
-]
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or zh.")]
 LayoutOption = Annotated[
     Layout, typer.Option("--layout", help="How a folder of recordings is laid out.")
 ]
@@ -48,4 +44,3 @@ SchedulerOption = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Do the heavy work on this Dask cluster."),
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]

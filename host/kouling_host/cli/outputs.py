@@ -11,6 +11,8 @@ def check_output(path: Path, what: str, beginning: bytes) -> None:
     try:
         if path.is_dir():
             raise KoulingError(f"{path} is a folder; name a file for the {what}")
+        if path.exists() and not path.is_file():
+            raise KoulingError(f"{path} is a device or a pipe; name a file for the {what}")
         if path.exists() and path.stat().st_size:
             with path.open("rb") as stream:
                 if stream.read(len(beginning)) != beginning:
