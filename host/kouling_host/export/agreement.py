@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kouling.decoder.scorer import score_clip
+from kouling.decoder.search import search_clip
 from kouling.demo.speech import demo_clips
-from kouling.recognizer import recognize_clip
+from kouling_models.arrays import Floats
 from kouling_models.bundle import Bundle
 from kouling_models.graph import SPEECH
 
@@ -28,12 +29,14 @@ class Agreement:
 
 def agreement(quantised: Bundle, exact: Bundle) -> Agreement:
     clips = [clip.read() for clip in demo_clips()]
-    rough, fine = (
-        np.concatenate([score_clip(b, clip) for clip in clips]) for b in (quantised, exact)
-    )
+    pairs = [(score_clip(quantised, clip), score_clip(exact, clip)) for clip in clips]
+    rough, fine = map(np.concatenate, zip(*pairs, strict=True))
     speech, columns = fine[:, SPEECH] >= np.median(fine[:, SPEECH]), exact.graph.score_column
     same = rough[speech][:, columns].argmax(axis=1) == fine[speech][:, columns].argmax(axis=1)
-    choices = [
-        {recognize_clip(b, clip, forced=True).command for b in (quantised, exact)} for clip in clips
-    ]
-    return Agreement(float(same.mean()), len(same), sum(len(c) == 1 for c in choices), len(clips))
+    choices = sum(_choice(quantised, first) == _choice(exact, second) for first, second in pairs)
+    return Agreement(float(same.mean()), len(same), choices, len(clips))
+
+
+def _choice(bundle: Bundle, evidence: Floats) -> int:
+    _, scores, _ = search_clip(bundle.graph, evidence)
+    return int(bundle.graph.command[scores.argmax()])
