@@ -6,7 +6,8 @@ export KOULING_DATA
 BIN := $(VENV)/bin
 SHIPPED := models/kouling_models/shipped
 
-.PHONY: demo test lint installs network-tools shipped results
+.PHONY: demo test lint installs network-tools synthetic-tools shipped results
+.PHONY: bench bench-kaldi bench-scale
 
 demo: $(VENV)/.robot
 	$(BIN)/kouling demo
@@ -31,14 +32,51 @@ network-tools: $(VENV)/.dev
 TRAINING_NOISES := $(filter-out %/exercise_bike.flac %/washing_machine.flac,$(sort $(wildcard $(KOULING_DATA)/noise/*.flac)))
 TRAINING_ROOMS := $(filter-out $(KOULING_DATA)/rooms/old-home-%,$(sort $(wildcard $(KOULING_DATA)/rooms/*.flac)))
 
-shipped: network-tools
-	$(BIN)/kouling-host train $(KOULING_DATA)/zh-read/train.csv -o $(SHIPPED)/zh.model \
-		--recipe net --rounds 80 --commands $(SHIPPED)/commands.txt \
+synthetic-tools: $(VENV)/.dev
+	$(BIN)/pip install -q "misaki[zh]" huggingface_hub
+	mkdir -p build
+	cd build && npm pack --silent kokoro-js@1.2.1 && tar xzf kokoro-js-1.2.1.tgz package/voices
+
+build/synthetic/manifest.csv: | synthetic-tools
+	$(BIN)/python scripts/synthesise.py training build/package/voices $(@D)
+
+shipped: network-tools build/synthetic/manifest.csv
+	$(BIN)/kouling-host train $(KOULING_DATA)/zh-read/train.csv build/synthetic/manifest.csv \
+		-o $(SHIPPED)/zh.model --recipe net --rounds 180 --commands $(SHIPPED)/commands.txt \
+		--foreign $(KOULING_DATA)/en-read/train.csv \
 		$(TRAINING_NOISES:%=--noise %) $(TRAINING_ROOMS:%=--rooms %)
 	$(BIN)/kouling-host export zh -o $(SHIPPED)/robot.bundle
 
 results: $(VENV)/.dev
 	$(BIN)/python benchmarks/recognition.py
+
+# Every contender gets one thread.
+bench bench-kaldi bench-scale: export OMP_NUM_THREADS = 1
+bench bench-kaldi bench-scale: export LOKY_MAX_CPU_COUNT = 1
+
+bench: $(VENV)/.peers build/en-net.model
+	$(BIN)/python benchmarks/robot.py build/en-net.model
+	$(BIN)/python benchmarks/training.py whole-words
+	$(BIN)/python benchmarks/speaker_table.py
+
+bench-kaldi: $(VENV)/.dev build/kaldi
+	$(BIN)/python benchmarks/training.py kaldi build/kaldi/bin
+
+bench-scale: $(VENV)/.dev
+	$(BIN)/python benchmarks/training.py scale
+
+build/kaldi:
+	micromamba create -y -q -p $(abspath $@) -c conda-forge "kaldi=*=cpu*"
+
+build/en-net.model: | network-tools
+	mkdir -p build
+	$(BIN)/kouling-host train $(KOULING_DATA)/en-commands/train.csv \
+		$(KOULING_DATA)/en-commands/train-other.csv -o $@ --recipe net \
+		--commands $(KOULING_DATA)/en-commands/commands.txt
+
+$(VENV)/.peers: $(VENV)/.dev
+	$(BIN)/pip install -q -e ".[peers]"
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -140,3 +140,27 @@ def test_sensitivity_and_the_stop_flag_lower_the_threshold(bundle):
     own = replace(bundle.commands.commands[0], sensitivity=0.2)
     overridden = replace(bundle, commands=CommandSet((own, *bundle.commands.commands[1:])))
     assert accepted_gaps(overridden, "前進", 0.9) == strict
+
+
+def test_a_stop_hidden_by_a_movement_counts_when_that_is_not_alone(bundle):
+    both = np.maximum(spoken(bundle, "前進"), spoken(bundle, "停止", gap=0.4))
+    assert heard(bundle, both) == ["前進"]
+    assert heard(bundle, both, (CHAT, 0.5)) == ["停止"]
+
+
+@pytest.mark.parametrize("pause", np.arange(0, 0.13, 0.03))
+def test_a_quick_syllable_anywhere_in_the_pause_after_is_heard(bundle, pause):
+    assert heard(bundle, "前進", (QUIET, pause), (CHAT, 0.12)) == []
+
+
+def test_a_doubtful_command_counts_alone_but_not_just_after_talk(bundle):
+    doubtful = spoken(bundle, "前進", gap=1.0)
+    (verdict,) = verdicts(bundle, doubtful)
+    limits = {"movement": verdict.log_odds - 1, "movement_in_talk": verdict.log_odds + 0.1}
+    bundle = replace(bundle, thresholds=replace(bundle.thresholds, **limits))
+    pause, missed = (QUIET, 0.3), spoken(bundle, "前進", gap=3.3)
+    assert heard(bundle, (CHAT, 1), pause, doubtful) == []
+    assert heard(bundle, (CHAT, 1), pause, "前進") == ["前進"]
+    assert heard(bundle, (CHAT, 1), (QUIET, 1.5), doubtful) == ["前進"]
+    assert heard(bundle, "左轉", pause, doubtful) == ["左轉", "前進"]
+    assert heard(bundle, missed, pause, doubtful) == ["前進"]

@@ -20,7 +20,7 @@ from kouling_host.adaptation import takes
 from kouling_host.export.loudness import loud_speech_of_clip
 from kouling_host.export.phrases import Phrase
 from kouling_host.export.scorer import log_priors
-from kouling_host.export.scoring import THRESHOLDS, scoring_for, timing_for
+from kouling_host.export.scoring import scoring_for, thresholds_for, timing_for
 from kouling_host.export.search_graph import compile_graph
 from kouling_models.arrays import Bools, Floats, Ints
 from kouling_models.bundle import Bundle
@@ -75,7 +75,7 @@ class Ear:
             timing_for(model),
             graph,
             model.confidence_weights,
-            THRESHOLDS,
+            thresholds_for(model),
         )
         self._columns = columns
         self._states = np.unique([SILENCE_STATE, *(s for x in columns.sounds for s in x.states)])

@@ -10,12 +10,13 @@ from kouling.recognizer import Recognizer
 from kouling_host.acoustic.model import Model
 from kouling_host.adaptation.takes import Take, make_take
 from kouling_host.adaptation.trial import nearest_spelling
-from kouling_host.corpus import attempt
+from kouling_host.corpus import attempt, skip_bad_clips
 from kouling_host.export.compiler import compile_bundle
-from kouling_host.export.phrases import spell_commands
+from kouling_host.export.phrases import Phrase, spell_commands
 from kouling_host.lexicon.units import BACKGROUND
 from kouling_host.training.utterances import LONGEST_SECONDS, spell_clip
 from kouling_models.audio import SAMPLE_RATE
+from kouling_models.bundle import Bundle
 from kouling_models.commands import CommandSet
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import Clip
@@ -43,19 +44,23 @@ def confident_takes(model: Model, clips: Sequence[Clip], commands: CommandSet) -
     """Every command that stands out in `clips`, which may be long. Their texts are not read."""
     phrases = spell_commands(commands, model.inventory)
     bundle = compile_bundle(model, commands, quantised=False)
-    sure, takes = probability(bundle.thresholds.movement + SURE_MARGIN), []
-    for clip in clips:
-        recognizer, samples = Recognizer(bundle.without_wake_word()), clip.read()
-        for event in recognizer.feed(samples) + recognizer.flush():
-            if event.confidence < sure:
-                continue
-            times = np.array([event.start - _PAUSE_SECONDS, event.end + _PAUSE_SECONDS])
-            start, end = np.maximum(times * SAMPLE_RATE, 0).astype(int)
-            name = f"{name_of(clip)} at {event.start:.1f} s"
-            own = [p for p in phrases if commands.commands[p.command].id == event.id]
-            take = attempt(make_take, model, samples[start:end], own[0].units, own[0].text, name)
-            if not isinstance(take, KoulingError):
-                takes.append(nearest_spelling(model, take, own))
+    heard = (attempt(_takes_in, model, bundle, phrases, clip) for clip in clips)
+    return [take for _, takes in skip_bad_clips(clips, heard) for take in takes]
+
+
+def _takes_in(model: Model, bundle: Bundle, phrases: Sequence[Phrase], clip: Clip) -> list[Take]:
+    sure, takes = probability(bundle.thresholds.movement_in_talk + SURE_MARGIN), []
+    recognizer, samples = Recognizer(bundle.without_wake_word()), clip.read()
+    for event in recognizer.feed(samples) + recognizer.flush():
+        if event.confidence < sure:
+            continue
+        times = np.array([event.start - _PAUSE_SECONDS, event.end + _PAUSE_SECONDS])
+        start, end = np.maximum(times * SAMPLE_RATE, 0).astype(int)
+        name = f"{name_of(clip)} at {event.start:.1f} s"
+        own = [p for p in phrases if bundle.commands.commands[p.command].id == event.id]
+        take = attempt(make_take, model, samples[start:end], own[0].units, own[0].text, name)
+        if not isinstance(take, KoulingError):
+            takes.append(nearest_spelling(model, take, own))
     return takes
 
 

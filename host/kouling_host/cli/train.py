@@ -54,6 +54,10 @@ def train(
     rooms: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Room responses to train in (net).")
     ] = None,
+    foreign: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="CORPUS", help="Talk in other languages, to learn to ignore (net)."),
+    ] = None,
     rounds: Annotated[
         int | None,
         typer.Option(min=1, help="Hours of augmented speech to make and train on (net)."),
@@ -86,8 +90,8 @@ def train(
     from kouling_host.training.recordings import OwnSounds
     from kouling_models.commands_file import read_commands
 
-    if (noise or rooms or rounds) and recipe is not Recipe.NET:
-        raise KoulingError("--noise, --rooms and --rounds need --recipe net")
+    if (noise or rooms or foreign or rounds) and recipe is not Recipe.NET:
+        raise KoulingError("--noise, --rooms, --foreign and --rounds need --recipe net")
     if method and not centers:
         raise KoulingError("--method needs --centers")
     if start and (recipe or whole_words or sat or cat):
@@ -103,7 +107,11 @@ def train(
         sat=sat,
         cat_clusters=cat or 0,
         network=NetworkSettings(rounds) if rounds else None,
-        sounds=OwnSounds(read_sounds(noise or []), read_sounds(rooms or [])),
+        sounds=OwnSounds(
+            read_sounds(noise or []),
+            read_sounds(rooms or []),
+            read_corpora(foreign or [], encoding, layout),
+        ),
     )
     old = load_model(start) if start else None
     if old:

@@ -6,7 +6,7 @@ from kouling_host.acoustic.model import Model
 from kouling_host.adaptation.targets import feature_targets
 from kouling_host.export.phrases import Phrase, spell_commands
 from kouling_host.export.scorer import build_scorer
-from kouling_host.export.scoring import THRESHOLDS, scoring_for, timing_for
+from kouling_host.export.scoring import scoring_for, thresholds_for, timing_for
 from kouling_host.export.search_graph import compile_graph
 from kouling_models.bundle import Bundle
 from kouling_models.commands import CommandSet
@@ -32,6 +32,6 @@ def compile_bundle(
         timing=timing,
         graph=graph,
         confidence_weights=model.confidence_weights,
-        thresholds=THRESHOLDS,
+        thresholds=thresholds_for(model),
         feature_targets=feature_targets(model.space, columns) if model.space else None,
     )

@@ -1,6 +1,6 @@
 """How a model's likelihoods are weighed in the search, and what a match must reach."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kouling_host.acoustic.model import Model
 from kouling_host.export.loudness import LOUDNESS_HINDSIGHT
@@ -40,10 +40,16 @@ NETWORK_SCORING = Scoring(
     background_cost=5.0,
     pause_cost=0.4,
 )
-# Running speech offers thousands of chances an hour to hear a stop, and lone words few.
-THRESHOLDS = Thresholds(
+# Running speech offers thousands of chances an hour to hear a command, and lone words few.
+_THRESHOLDS = Thresholds(
     movement=-1.3, movement_in_talk=-1.3, stop_in_speech=-0.4, stop_alone=-3.0, tie=3.0
 )
+# Only a network that hears sounds and tones can be trusted with a doubtful lone word.
+_PHONETIC_THRESHOLDS = replace(_THRESHOLDS, movement=-1.3)
+
+
+def thresholds_for(model: Model) -> Thresholds:
+    return _PHONETIC_THRESHOLDS if model.hears_tones else _THRESHOLDS
 
 
 def scoring_for(model: Model) -> Scoring:

@@ -41,9 +41,8 @@ _UNSIGNED = ("bias", "log of the units")
 
 def calibrate(model: Model, recordings: Recordings, lists: int, seed: int) -> Model:
     """The model with confidence weights fitted on `lists` made-up lists of commands."""
-    hears_tones = model.network is not None and model.inventory.kind is UnitKind.PHONE
     weights = fit_weights(
-        *trials(model, recordings, lists, seed), _LEAST_WEIGHTS if hears_tones else {}
+        *trials(model, recordings, lists, seed), _LEAST_WEIGHTS if model.hears_tones else {}
     )
     if model.inventory.kind is UnitKind.WORD:
         weights[MEASURES.index("bias")] -= _UNHEARD_WORD_LOG_ODDS

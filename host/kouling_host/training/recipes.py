@@ -67,6 +67,11 @@ def train_model(clips: Sequence[Clip], plan: TrainingPlan) -> Model:
         raise KoulingError("--sat and --cat train Gaussians on features, so not with recipe net")
     groups = speaker_groups(clips, plan.cat_clusters, plan.seed) if plan.cat_clusters else None
     is_paper, kind = plan.recipe is Recipe.PAPER, plan.unit_kind(clips)
+    if plan.sounds.foreign and kind is UnitKind.WORD:
+        raise KoulingError(
+            "--foreign is for Mandarin models; give a whole-word model that talk as one more "
+            "corpus, with --commands"
+        )
     cache = FeatureCache(paper_front_end() if is_paper else regression_front_end())
     utterances = prepare(clips, kind, plan.commands, cache)
     if kind is UnitKind.WORD and not plan.commands:
@@ -101,7 +106,7 @@ def _network_model(
     inventory, data = coarser(gmm.inventory, data, cache)
     kept, held_out = _hold_out(data, np.random.default_rng(plan.seed))
     is_words = inventory.kind is UnitKind.WORD
-    if plan.sounds.foreign and not is_words:
+    if plan.sounds.foreign:
         inventory = inventory.with_background()
     hours = _hours(kept)
     rounds = np.clip(8 * hours, 4, 12) if is_words else np.clip(6 * hours, 4, 100)

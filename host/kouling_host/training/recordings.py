@@ -10,6 +10,7 @@ from kouling_host.acoustic.alignment import Alignment, by_endpoints
 from kouling_host.acoustic.inventory import SILENCE_UNIT, Inventory
 from kouling_host.augment.surroundings import Surroundings
 from kouling_host.augment.voice import PitchTrack, track_pitch
+from kouling_host.corpus import attempt, skip_bad_clips
 from kouling_host.features.cache import FeatureCache, cached_samples, cached_speech
 from kouling_host.features.front_ends import network_front_end
 from kouling_host.lexicon.units import BACKGROUND, Unit
@@ -18,6 +19,7 @@ from kouling_host.training.pieces import Recording
 from kouling_host.training.scenes import SceneMaker
 from kouling_host.training.utterances import Utterance
 from kouling_models.arrays import Samples
+from kouling_models.errors import KoulingError
 from kouling_models.front_end import HOP
 from kouling_models.manifest import Clip
 from kouling_models.pitch import PITCH_FEATURES
@@ -44,7 +46,8 @@ class Recordings:
         self._syllable_counts = Counter(s for item in data for s in _syllables(item.alignment))
         weights = np.array([a.utterance.weight * max(a.utterance.speech_frames, 50) for a in data])
         self._cumulative = np.cumsum(weights / weights.sum())
-        foreign = [_as_background(clip, inventory) for clip in sounds.foreign]
+        outcomes = (attempt(_as_background, clip, inventory) for clip in sounds.foreign)
+        foreign = [item for _, item in skip_bad_clips(sounds.foreign, outcomes)]
         self._foreign = Recordings(foreign, inventory, OwnSounds()) if foreign else None
 
     def draw(self, rng: np.random.Generator) -> Recording:
@@ -71,6 +74,8 @@ class Recordings:
 
 def _as_background(clip: Clip, inventory: Inventory) -> Aligned:
     speech = cached_speech(clip)
+    if not speech.any():
+        raise KoulingError("it holds no speech")
     utterance = Utterance(clip, (Unit(BACKGROUND),), int(speech.sum()))
     return Aligned(utterance, by_endpoints(speech, inventory.index[BACKGROUND]))
 

@@ -63,6 +63,7 @@ def fit(
         torch.save((number + 1, [part.state_dict() for part in saved_parts]), buffer)
         write_atomic(checkpoint, buffer.getvalue())
         report(f"Network: round {number + 1} of {rounds}, loss {np.mean(losses):.3f}")
+    checkpoint.unlink(missing_ok=True)
     return module.to_arrays()
 
 
