@@ -15,7 +15,7 @@ from kouling_models.errors import KoulingError
 from kouling_models.files import write_atomic
 from kouling_models.spelling import plain
 from kouling_models.table import Row, format_table, parse_number, parse_table
-from kouling_models.text_file import DEFAULT_ENCODING, read_text, tidy
+from kouling_models.text_file import DEFAULT_ENCODING, read_text, tidy, tidy_name
 
 MANIFEST_NAME = "manifest.csv"
 MAX_MANIFEST_BYTES = 2**30
@@ -164,5 +164,9 @@ def _clip(row: Row, folder: Path, origin: str, decimal_comma: bool) -> Clip:
         raise KoulingError(f"{name} is on a Windows drive; give paths relative to the manifest")
     if "pace" in labels:
         labels["pace"] = plain(labels["pace"])
+    if "group" in labels:
+        labels["group"] = tidy_name(labels["group"])
+    if re.fullmatch(r"\d+[.,]0{1,2}", labels.get("take", "")):  # as a spreadsheet may save 2
+        labels["take"] = re.split("[.,]", labels["take"])[0]
     span = parse_span(start, end, decimal_comma=decimal_comma) if start or end else None
-    return Clip(audio_path(folder, name), tidy(speaker), tidy(text), span, labels, origin)
+    return Clip(audio_path(folder, name), tidy_name(speaker), tidy(text), span, labels, origin)

@@ -1,6 +1,7 @@
 """Reading a text file that a user saved."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from kouling_models.errors import KoulingError
@@ -44,3 +45,8 @@ def read_text(path: Path, encoding: str, max_bytes: int) -> str:
 def tidy(text: str) -> str:
     """`text` with plain single spaces, and none of the invisible marks that pasting leaves."""
     return " ".join(_INVISIBLE.sub("", text).split())
+
+
+def tidy_name(name: str) -> str:
+    """Also with its accents composed, since macOS stores them apart from their letters."""
+    return tidy(unicodedata.normalize("NFC", name))

@@ -211,7 +211,7 @@ def test_bad_clips_are_reported_from_workers(data, caplog):
     outcomes = Parallel(2)(delayed(attempt)(Clip.read, clip) for clip in clips)
     kept = skip_bad_clips(clips, outcomes)
     assert [(clip, len(samples)) for clip, samples in kept] == [(c, len(c.read())) for c in good]
-    assert "m.csv row 7: cannot read lost.wav" in caplog.text
+    assert f"m.csv row 7: cannot read {bad.path.absolute()}" in caplog.text
     with pytest.raises(KoulingError, match=r"2 of 3 clips.*m\.csv row 7"):
         skip_bad_clips([good[0], bad, bad], [outcomes[0], outcomes[1], outcomes[1]])
 

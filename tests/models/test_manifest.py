@@ -161,3 +161,10 @@ def test_any_text_gives_clips_or_a_message(tmp_path_factory, header, body):
         ):
             assert "row" in entry.origin
             assert entry.reason if isinstance(entry, BadRow) else entry.speaker
+
+
+def test_a_name_and_a_take_read_the_same_however_they_were_saved(tmp_path):
+    rows = "path;speaker;text;take\na.wav;Jos\u00e9;go;2\nb.wav;Jose\u0301;go;2.0\nc;José;go;2,00"
+    (tmp_path / "m.csv").write_text(rows, "utf-8")
+    clips = read_manifest(tmp_path / "m.csv")
+    assert {(clip.speaker, clip.labels["take"]) for clip in clips} == {("Jos\u00e9", "2")}

@@ -18,7 +18,7 @@ from kouling.cli.options import (
 from kouling.cli.output import show_json, tell
 from kouling_bridge import AccuracyReport
 from kouling_models.errors import KoulingError
-from kouling_models.text_file import DEFAULT_ENCODING, read_text, tidy
+from kouling_models.text_file import DEFAULT_ENCODING, read_text, tidy, tidy_name
 
 MAX_TAKES = 100
 MAX_OTHERS_BYTES = 2**20
@@ -99,14 +99,14 @@ def field_test(
 
         if replay:
             clips = read_manifest(replay, encoding)
-            new_takes = replay_takes(plan_replay(clips, speaker, takes, tidy(group)), store)
+            new_takes = replay_takes(plan_replay(clips, speaker, takes, tidy_name(group)), store)
         else:
             source = stack.enter_context(closing(open_source(source_name, raw_rate=rate)))
             prompts = plan_prompts(
                 commands,
                 _speaker_name(speaker, has_keyboard),
                 takes=takes or DEFAULT_TAKES,
-                group=tidy(group),
+                group=tidy_name(group),
                 others=_read_lines(others, encoding) if others else None,
             )
             for prompt in prompts:
@@ -137,7 +137,7 @@ def field_test(
 def _speaker_name(given: str | None, has_keyboard: bool) -> str:
     if given is None:
         given = typer.prompt("Speaker's name", err=True) if has_keyboard else "speaker"
-    if not (name := tidy(given)) or not name.isprintable():
+    if not (name := tidy_name(given)) or not name.isprintable():
         raise KoulingError("the speaker's name is empty, or holds characters that cannot be shown")
     return name
 

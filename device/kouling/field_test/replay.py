@@ -11,6 +11,7 @@ from kouling.wav import is_saved
 from kouling_models.commands import text_key
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import Clip
+from kouling_models.text_file import tidy_name
 
 Replay = list[tuple[Prompt, Clip]]
 
@@ -20,7 +21,7 @@ def plan_replay(
 ) -> Replay:
     """The prompt that each clip answers: of one `speaker` or all, and up to `takes` of a text."""
     used: dict[tuple[str, str], set[int]] = defaultdict(set)
-    replay = []
+    replay, speaker = [], speaker and tidy_name(speaker)
     for clip in clips:
         numbers = used[clip.speaker.casefold(), text_key(clip.text)]
         if (speaker and clip.speaker.casefold() != speaker.casefold()) or len(numbers) == takes:

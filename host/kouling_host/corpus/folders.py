@@ -1,7 +1,6 @@
 """Recordings whose folders and file names tell the speaker and the words."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from kouling_host.corpus.tree import recordings
 from kouling_models.commands import is_stop_word, text_key
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import BadRow, Clip, Entry
-from kouling_models.text_file import read_text, tidy
+from kouling_models.text_file import read_text, tidy, tidy_name
 
 UNKNOWN_SPEAKER = "unknown"
 _MAX_TRANSCRIPT_BYTES = 2**20
@@ -62,17 +61,13 @@ def read_folders(folder: Path, files: Sequence[Path], layout: Layout, encoding: 
 def _levels(folder: Path, audio: Sequence[Path]) -> dict[Path, list[str]]:
     """The names of the folders that lead to each file, and then its own."""
     levels = {
-        # macOS stores accented letters decomposed.
-        path: [
-            tidy(unicodedata.normalize("NFC", name))
-            for name in (*path.relative_to(folder).parent.parts, path.stem)
-        ]
+        path: [tidy_name(name) for name in (*path.relative_to(folder).parent.parts, path.stem)]
         for path in audio
     }
     while all(len(names) > 1 and names[0].lower() in _WRAPPERS for names in levels.values()):
         levels = {path: names[1:] for path, names in levels.items()}
     if all(len(names) == 1 for names in levels.values()):
-        return {path: [tidy(folder.resolve().name), *names] for path, names in levels.items()}
+        return {path: [tidy_name(folder.resolve().name), *names] for path, names in levels.items()}
     tops = sorted({names[0] for names in levels.values()})
     if all(top.lower() in _SPLITS for top in tops) and (
         len(tops) > 1 or all(len(names) > 2 for names in levels.values())

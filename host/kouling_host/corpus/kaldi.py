@@ -9,7 +9,7 @@ from kouling_host.corpus.keyed_lines import KeyedLines, read_keyed_lines
 from kouling_models.audio_file import AUDIO_SUFFIXES, Span
 from kouling_models.errors import KoulingError
 from kouling_models.manifest import BadRow, Clip, Entry, audio_path, parse_span
-from kouling_models.text_file import tidy
+from kouling_models.text_file import tidy, tidy_name
 
 # Commands that only change a file's format, so that reading the file gives the same speech.
 _ONLY_CONVERTS = re.compile(
@@ -45,7 +45,7 @@ def read_kaldi(folder: Path, encoding: str) -> list[Entry]:
         text = tidy(texts.values[name]) if texts else ""
         group = genders.values.get(speaker) if genders else None
         path = _locate(_file_name(sources.values[recording]), bases)
-        return Clip(path, speaker, text, span, {"group": group} if group else {}, origin)
+        return Clip(path, tidy_name(speaker), text, span, {"group": group} if group else {}, origin)
 
     entries: list[Entry] = []
     for name, origin in utterances.origins.items():
