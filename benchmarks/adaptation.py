@@ -21,7 +21,7 @@ from kouling_host.acoustic.model import Model, load_model
 from kouling_host.adaptation.curve import Judge, auto_model, by_speaker, takes_in_turn
 from kouling_host.adaptation.pipeline import AdaptationPlan, adapt_model
 from kouling_host.adaptation.takes import Take
-from kouling_host.augment.surroundings import read_sounds
+from kouling_host.corpus.sounds import read_sounds
 from kouling_host.evaluation.conditions import Conditions
 from kouling_host.export.compiler import compile_bundle
 from kouling_host.features.cache import cached_samples

@@ -16,7 +16,7 @@ from kouling.recognizer import recognize_clip
 from kouling_host.acoustic.alignment import align, unaligned
 from kouling_host.acoustic.model import load_model
 from kouling_host.augment.noise import babble, excerpt, power
-from kouling_host.augment.surroundings import read_sounds
+from kouling_host.corpus.sounds import read_sounds
 from kouling_host.evaluation.codec import Codec
 from kouling_host.evaluation.conditions import Conditions
 from kouling_host.evaluation.summary import summarise

@@ -53,7 +53,7 @@ class Thresholds:
     """What a match needs at the default sensitivity. All but the last are log-odds."""
 
     movement: float
-    movement_in_talk: float  # between short pauses, when other speech has just been heard
+    movement_in_talk: float  # in a row of commands, or when other speech has just been heard
     stop_in_speech: float
     stop_alone: float
     tie: float  # the least lead in score over another command

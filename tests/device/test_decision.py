@@ -164,3 +164,5 @@ def test_a_doubtful_command_counts_alone_but_not_just_after_talk(bundle):
     assert heard(bundle, (CHAT, 1), (QUIET, 1.5), doubtful) == ["前進"]
     assert heard(bundle, "左轉", pause, doubtful) == ["左轉", "前進"]
     assert heard(bundle, missed, pause, doubtful) == ["前進"]
+    assert heard(bundle, doubtful, "左轉") == []
+    assert heard(bundle, pause, doubtful, after_gap=True) == []

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kouling import KoulingError, Reason, Recognizer
+from kouling.decoder.scorer import Scorer
 from kouling.demo.speech import demo_clips
 from kouling.recognizer import recognize_clip
 from kouling_models.bundle import load_bundle
@@ -160,3 +161,10 @@ def test_the_robot_imports_no_host_library():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"scipy", "torch", "numba", "onnx", "kouling_host"} & set(modules.stdout.split())
+
+
+@pytest.mark.parametrize("fault", [np.nan, np.inf])
+def test_scores_that_are_not_numbers_move_nothing(bundle, fault):
+    scorer = Scorer(bundle, transform=lambda features: features + np.float32(fault))
+    with pytest.raises(KoulingError, match="unusable scores"):
+        scorer.score(silence(0.3)[: bundle.front_end.before + 2400 - 480 + bundle.front_end.after])

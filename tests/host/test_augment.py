@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from kouling_host.augment import bluetooth, noise, rooms
-from kouling_host.augment.surroundings import Surroundings, read_sounds
+from kouling_host.augment.surroundings import Surroundings
 from kouling_host.augment.voice import respeak, track_pitch
+from kouling_host.corpus.sounds import read_sounds
 from kouling_host.evaluation.conditions import Conditions
 from kouling_host.features.front_ends import network_front_end
 from kouling_models.errors import KoulingError

@@ -13,6 +13,7 @@ from kouling.cli.options import (
     JsonOption,
     PlainOption,
     RateOption,
+    SensitivityOption,
     SerialOption,
     SourceOption,
 )
@@ -40,10 +41,7 @@ def listen(
     serial: SerialOption = None,
     baud: BaudOption = None,
     plain: PlainOption = None,
-    sensitivity: Annotated[
-        float | None,
-        typer.Option(min=0, max=1, help="0 accepts least, 1 most. Default: the bundle's."),
-    ] = None,
+    sensitivity: SensitivityOption = None,
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep each command's audio, as a corpus.")
     ] = None,

@@ -6,22 +6,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kouling.decoder.confidence import log_odds
+from kouling.decoder.pauses import (
+    PAUSE_SECONDS,
+    SHORTEST_SPEECH_SECONDS,
+    TALK_MEMORY_SECONDS,
+    Pauses,
+    frames_to_wait,
+)
 from kouling.decoder.search import Match
 from kouling.decoder.spotter import Spotted, Spotter
 from kouling.events import Reason
 from kouling_models.arrays import Floats
 from kouling_models.bundle import Bundle
 from kouling_models.commands import DEFAULT_SENSITIVITY, Command
-from kouling_models.graph import COMING_FRAMES, PAUSE, SPEECH, SPEECH_COMING, SPEECH_EARLIER
+from kouling_models.graph import PAUSE, SPEECH
 
-PAUSE_SECONDS = 0.21
 SENSITIVITY_SPAN = 8.0  # log-odds between sensitivity 0 and 1
-_EDGE_SECONDS = 0.03  # next to a command, where alignment and speech detection may disagree
-_STRAY_SPEECH_SECONDS = 0.06  # that a pause may hold
-_CERTAINTY = 8  # a power on the probability of speech, so that doubtful noise counts little
 _LONGEST_INNER_PAUSE_SECONDS = 0.5
-_MEMORY_SECONDS = 1.2  # in which other speech makes a command less likely
-_SHORTEST_SPEECH_SECONDS = 0.15  # that is worth a rejection of its own
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,18 @@ class Decision:
 
     def __init__(self, bundle: Bundle, sensitivity: float, *, after_gap: bool = False) -> None:
         """`after_gap` says that audio was lost, so the stream may start amid speech."""
-        self._bundle, self._sensitivity, self._after_gap = bundle, sensitivity, after_gap
-        timing = bundle.timing
-        self._pause, self._edge = timing.frames(PAUSE_SECONDS), timing.frames(_EDGE_SECONDS)
-        self._stray = _STRAY_SPEECH_SECONDS / timing.frame_seconds
-        self._foresight = max(timing.lookahead - 1, 0)
-        self._wait, self._memory = self._pause - self._foresight, timing.frames(_MEMORY_SECONDS)
+        self._bundle, self._sensitivity, timing = bundle, sensitivity, bundle.timing
+        self._pause, self._wait = timing.frames(PAUSE_SECONDS), frames_to_wait(timing)
+        self._memory = timing.frames(TALK_MEMORY_SECONDS)
         self._spotter = Spotter(bundle, most_hold=self._wait)
         self._search = self._spotter.search
+        self._pauses = Pauses(self._search, timing, after_gap)
         self._unjudged: list[Spotted] = []
         # Commands in a row, waiting for the pause after the last, each with any stop that it hid.
         self._run: list[tuple[Verdict, Match | None]] = []
-        self._missed_ends: dict[Command, int] = {}  # where each was last rejected after a pause
+        self._missed_ends: dict[
+            Command, int
+        ] = {}  # where each was last rejected, though said apart
         self._accepted_end = 0
         self._movement_end = -self._pause  # of the last command that another may follow directly
         self._speech_start: int | None = None
@@ -96,11 +97,12 @@ class Decision:
         if spotted.stop and (reason or command.stop) and (stop := self._as_stop(spotted.stop)):
             self._spotter.claim(spotted.stop)
             yield from self._end_run(is_alone=self._follows_run(spotted.stop))
-            self._accepted_end = stop.end
+            if self._is_alone(spotted.stop):
+                self._accepted_end = stop.end
             yield stop
         elif reason or command.stop:
             yield from self._end_run(is_alone=False)
-            if reason is not Reason.NOT_ALONE and self._pause_before(match):
+            if self._is_alone(match) and not self._follows_talk(match):
                 self._missed_ends[command] = match.end
             yield Verdict(command, match.start, match.end, odds, reason or Reason.LOW_CONFIDENCE)
         else:
@@ -109,28 +111,24 @@ class Decision:
                 yield from self._end_run(is_alone=False)
             self._run.append((Verdict(command, match.start, match.end, odds), spotted.stop))
             self._movement_end = self._accepted_end = match.end
-            if self._pause_after(match):
+            if self._pauses.after(match):
                 yield from self._end_run(is_alone=True)
 
     def _objection(self, spotted: Spotted, odds: float) -> Reason | None:
         match, thresholds = spotted.best, self._bundle.thresholds
-        needed = thresholds.movement_in_talk if self._follows_talk(match) else thresholds.movement
+        is_apart = self._is_alone(match) and not self._follows_talk(match)
+        needed = thresholds.movement if is_apart else thresholds.movement_in_talk
         if odds < self._threshold(match, needed) or self._is_broken(match):
             return Reason.LOW_CONFIDENCE
         if spotted.lead < thresholds.tie:
             return Reason.NEAR_TIE
-        if not (self._follows_run(match) or self._pause_before(match)):
+        if not (self._follows_run(match) or self._pauses.before(match)):
             return Reason.NOT_ALONE
         return None
 
     def _as_stop(self, match: Match) -> Verdict | None:
         odds, thresholds = log_odds(self._bundle, match), self._bundle.thresholds
-        if not (self._pause_before(match) and self._pause_after(match)):
-            needed = thresholds.stop_in_speech
-        else:
-            needed = (
-                thresholds.movement_in_talk if self._follows_talk(match) else thresholds.stop_alone
-            )
+        needed = thresholds.stop_alone if self._is_alone(match) else thresholds.stop_in_speech
         if odds < self._threshold(match, needed):
             return None
         return Verdict(self._command(match), match.start, match.end, odds)
@@ -159,43 +157,19 @@ class Decision:
             start, self._speech_start = self._speech_start, None
             yield from self._end_run(is_alone=False)
             seconds = (self._speech_end - start) * self._bundle.timing.frame_seconds
-            if self._explained_until <= start and seconds >= _SHORTEST_SPEECH_SECONDS:
+            if self._explained_until <= start and seconds >= SHORTEST_SPEECH_SECONDS:
                 yield Verdict(None, start, self._speech_end, -np.inf, Reason.NO_MATCH)
 
     def _follows_run(self, match: Match) -> bool:
-        """Whether nothing but silence lies between the last movement command and `match`."""
-        if self._movement_end < 0 or match.start - self._movement_end > self._pause:
-            return False
-        between = self._speech(SPEECH, self._movement_end + self._edge, match.start - self._edge)
-        return between <= self._stray
+        return self._movement_end >= 0 and self._pauses.joins(self._movement_end, match)
+
+    def _is_alone(self, match: Match) -> bool:
+        return self._pauses.before(match) and self._pauses.after(match)
 
     def _follows_talk(self, match: Match) -> bool:
         """Commands do not count as talk, nor does a missed try at this one."""
         since = max(self._accepted_end, self._missed_ends.get(self._command(match), 0))
-        start, lag = max(since, match.start - self._memory), self._bundle.timing.hindsight
-        frames = self._speech(SPEECH_EARLIER, start + lag, match.start + lag - self._edge)
-        return frames * self._bundle.timing.frame_seconds >= _SHORTEST_SPEECH_SECONDS
-
-    def _pause_before(self, match: Match) -> bool:
-        if self._after_gap and match.start < self._pause:
-            return False
-        # Only once the command has been heard can distant voices be told from the speaker's.
-        start = match.start + self._bundle.timing.hindsight
-        return self._speech(SPEECH_EARLIER, start - self._pause, start - self._edge) <= self._stray
-
-    def _pause_after(self, match: Match) -> bool:
-        end = min(match.end + self._wait, self._search.frames)
-        # A frame tells of the far end of its lookahead, so the near end needs an earlier frame.
-        far = min(self._foresight, COMING_FRAMES)
-        near = self._foresight - far
-        coming = far * self._speech(SPEECH_COMING, end - 1, end)
-        coming += near * self._speech(SPEECH_COMING, end - near - 1, end - near)
-        return self._speech(SPEECH, match.end + self._edge, end) + coming <= self._stray
-
-    def _speech(self, column: int, start: int, end: int) -> float:
-        """How many of these frames are speech."""
-        known = self._search.column(column, start, min(end, self._search.frames))
-        return float(np.sum(known**_CERTAINTY))
+        return self._pauses.follows_talk(match, since)
 
     def _is_broken(self, match: Match) -> bool:
         pauses = match.places[self._bundle.graph.unit[match.places] == PAUSE]

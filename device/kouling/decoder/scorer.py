@@ -19,6 +19,7 @@ class Scorer:
     def __init__(self, bundle: Bundle, transform: Callable[[Floats], Floats] | None = None) -> None:
         self._transform = transform
         self._front_end, self._longest = bundle.front_end, bundle.timing.longest_block
+        self._stride, self._columns = bundle.timing.stride, bundle.columns
         self._session = _session(bundle.scorer)
         memories = self._session.get_inputs()[1:]
         self._names = ["features", *(memory.name for memory in memories)]
@@ -30,17 +31,23 @@ class Scorer:
         features = self._front_end.inner_features(samples)
         if self._transform:
             features = self._transform(features)
-        parts = []
-        for start in range(0, len(features), self._longest):
-            inputs = [features[start : start + self._longest], *self._memories]
-            evidence, *self._memories = self._session.run(
-                None, dict(zip(self._names, inputs, strict=True))
-            )
-            parts.append(evidence)
-        evidence = np.concatenate(parts)
+        starts = range(0, len(features), self._longest)
+        evidence = np.concatenate([self._run(features[at : at + self._longest]) for at in starts])
         skipped = min(self._rows_to_skip, len(evidence))
         self._rows_to_skip -= skipped
         return np.asarray(evidence[skipped:])
+
+    def _run(self, features: Floats) -> Floats:
+        inputs = dict(zip(self._names, [features, *self._memories], strict=True))
+        try:
+            evidence, *self._memories = self._session.run(None, inputs)
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise KoulingError(f"the bundle's scorer fails: {error}") from error
+        # NaN is below no threshold, so it would be accepted.
+        shape = (len(features) // self._stride, self._columns)
+        if evidence.shape != shape or not np.isfinite(evidence).all():
+            raise KoulingError("the bundle's scorer gives unusable scores; export it again")
+        return np.asarray(evidence)
 
 
 def score_clip(bundle: Bundle, samples: Samples) -> Floats:

@@ -115,6 +115,8 @@ def _accumulate(
     shares = np.empty(np.max(bounds[1:] - bounds[:-1]), np.float32)
     log_likelihood = 0.0
     for t in range(len(frames)):
+        if weights[t] == 0:
+            continue
         frame, first = frames[t], bounds[states[t]]
         count = bounds[states[t] + 1] - first
         best, total = np.float32(-1e30), 0.0

@@ -62,6 +62,10 @@ class Model:
         """Feature frames in each frame that the Gaussians score."""
         return STRIDE if self.network else 1
 
+    @property
+    def hears_tones(self) -> bool:
+        return self.network is not None and self.inventory.kind is UnitKind.PHONE
+
     def observations(self, features: Floats) -> Floats:
         """The frames that the Gaussians score, for one clip's `front_end` features."""
         if self.transform is not None:

@@ -3,10 +3,9 @@
 import numpy as np
 
 from kouling_host.acoustic.mixtures import Mixtures
+from kouling_host.adaptation.mllr import BIAS_SHARE
 from kouling_host.adaptation.statistics import SpeakerStats
 from kouling_models.arrays import Floats
-
-_BIAS_SHARE = 0.05  # of the prior that holds the offset, which needs far fewer frames
 
 
 def fmllr_transform(
@@ -47,4 +46,4 @@ def _typical_moments(prior: Mixtures) -> Floats:
     """(D + 1, D + 1): the prior weighs a change by how far it moves typical frames."""
     centre = np.append(prior.means.mean(axis=0, dtype=np.float64), 1)
     spread = np.append(prior.means.var(axis=0) + prior.variances.mean(axis=0), 0)
-    return np.diag(spread) + _BIAS_SHARE * np.outer(centre, centre)
+    return np.diag(spread) + BIAS_SHARE * np.outer(centre, centre)

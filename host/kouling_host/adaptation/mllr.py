@@ -7,7 +7,7 @@ from kouling_host.adaptation.statistics import SpeakerStats, pooled
 from kouling_host.adaptation.tree import GaussianTree
 from kouling_models.arrays import Floats, Ints
 
-_BIAS_SHARE = 0.05  # of the prior that holds the offset, which needs far fewer frames
+BIAS_SHARE = 0.05  # of the prior that holds the offset, which needs far fewer frames
 
 
 def mllr_means(prior: Mixtures, stats: SpeakerStats, *, tau: float = 200.0) -> Floats:
@@ -40,7 +40,7 @@ def _inputs(prior: Mixtures) -> Floats:
     """(G, D + 1) the means on a common scale, and a constant for the offset."""
     centred = prior.means - prior.means.mean(axis=0)
     scaled = centred / np.sqrt(centred.var(axis=0) + prior.variances.mean(axis=0))
-    return np.column_stack([scaled, np.full(len(scaled), _BIAS_SHARE**-0.5)])
+    return np.column_stack([scaled, np.full(len(scaled), BIAS_SHARE**-0.5)])
 
 
 def _shifts(

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, fields
 
-import numpy as np
-
 from kouling_host.acoustic.mixtures import Mixtures
 from kouling_models.arrays import Floats, Ints
 from kouling_models.container import Arrays, prefixed, under
@@ -42,28 +40,3 @@ class SpeakerSpace:
         canonical = {name: Mixtures(**part) for name in _CANONICAL if (part := under(name, arrays))}
         plain = {name: array for name, array in arrays.items() if "." not in name}
         return cls(**plain, **canonical)  # type: ignore[arg-type]
-
-    def fits(self, mixtures: Mixtures, features: int) -> bool:
-        states, size = len(mixtures.bounds) - 1, mixtures.means.shape[1]
-        sounds = int(self.sounds.max()) + 1
-        shapes = [
-            (self.sounds, (states,)),
-            (self.voices, (self.speakers.shape[1], sounds, size)),
-            (self.feature_means, (sounds, features)),
-            (self.feature_variances, (sounds, features)),
-            (self.whitener, (size, size)),
-            (self.centroids, (states, size)),
-        ]
-        return (
-            all(array is None or array.shape == shape for array, shape in shapes)
-            and bool(self.sounds.min() >= 0 and self.feature_variances.min() > 0)
-            and (self.clusters is None or self.clusters.shape[1:] == (sounds, size))
-            and all(
-                len(m.bounds) == states + 1
-                and m.means.shape == m.variances.shape == (m.bounds[-1], size)
-                and m.log_weights.shape == (m.bounds[-1],)
-                and m.bounds[0] == 0 < np.diff(m.bounds).min()
-                for m in (self.sat, self.cat)
-                if m
-            )
-        )

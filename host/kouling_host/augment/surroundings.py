@@ -7,7 +7,6 @@ import numpy as np
 import soxr
 
 from kouling_host.augment import bluetooth, microphone, noise, rooms
-from kouling_host.corpus.sounds import read_sounds as read_sounds
 from kouling_models.arrays import Bools, Samples
 from kouling_models.audio import SAMPLE_RATE
 from kouling_models.front_end import HOP

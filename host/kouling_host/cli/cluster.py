@@ -1,11 +1,11 @@
 """`kouling-host cluster`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from kouling.cli.output import show, show_json
 from kouling_host.cli.folders import check_folder
 from kouling_host.cli.options import (
     DEFAULT_ENCODING,
@@ -94,9 +94,9 @@ def cluster(
     for notice in presentation.notices(clustering):
         report(notice)
     if as_json:
-        print(json.dumps(presentation.as_fields(clustering), ensure_ascii=False))
+        show_json(**presentation.as_fields(clustering))
     else:
-        print(*presentation.as_lines(clustering), sep="\n", flush=True)
+        show(*presentation.as_lines(clustering))
     for message in clustering.gap_messages():
         report(f"Warning: the centres lack sounds of the commands; {message}")
     report(f"Wrote {output / folder.CENTRES} and {output / folder.REPORT}")

@@ -1,11 +1,11 @@
 """`kouling-host study`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from kouling.cli.output import show, show_json
 from kouling_host.cli.folders import check_folder
 from kouling_host.cli.options import (
     DEFAULT_ENCODING,
@@ -116,8 +116,9 @@ def study(
     page = "\n".join(tables.as_markdown(rows, description))
     write_atomic(output / _SUMMARY, f"{page}\n".encode())
     write_atomic(output / _RUNS, tables.runs_as_csv(results).encode("utf-8-sig"))
-    print(
-        "\n".join(json.dumps(row, ensure_ascii=False) for row in rows) if as_json else page,
-        flush=True,
-    )
+    if as_json:
+        for row in rows:
+            show_json(**row)
+    else:
+        show(*page.splitlines())
     report(f"Wrote {output / _SUMMARY} and {output / _RUNS}")

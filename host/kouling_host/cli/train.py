@@ -78,9 +78,9 @@ def train(
 ) -> None:
     """Train a model on recordings and their texts."""
     from kouling_host.acoustic.model import load_model
-    from kouling_host.augment.surroundings import read_sounds
     from kouling_host.clustering.centres import centre_clips
     from kouling_host.corpus import read_corpora
+    from kouling_host.corpus.sounds import read_sounds
     from kouling_host.export.phrases import spell_commands
     from kouling_host.lexicon.units import UnitKind
     from kouling_host.parallel import on_cluster, report

@@ -10,11 +10,13 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from kouling_host.clustering.choices import Distance
-from kouling_host.clustering.mixture import Mixture
+from kouling_host.clustering.mixture import COMPONENTS, Mixture
 from kouling_host.clustering.recluster import Earlier
 from kouling_host.clustering.result import Clustering
 from kouling_host.clustering.table import SpeakerTable
 from kouling_host.clustering.voices import Background
+from kouling_models.arrays import Ints
+from kouling_models.checks.values import TINY, WHOLE, check_array, up_to
 from kouling_models.container import Arrays, Fields, FileFormat, prefixed, under
 from kouling_models.errors import KoulingError
 from kouling_models.files import write_atomic
@@ -117,8 +119,8 @@ def _build(home: Path, fields: Fields, arrays: Arrays) -> Earlier:
         squareform(arrays["distances"]),
         background,
     )
-    if len({len(table.names), len(table.profiles), len(table.distances)}) != 1:
-        raise ValueError("its arrays do not fit together")
+    centres = np.array(fields["centres"])
+    _check(table, centres)
     clips = [
         Clip(
             Path(os.path.normpath(home / path)),
@@ -129,4 +131,17 @@ def _build(home: Path, fields: Fields, arrays: Arrays) -> Earlier:
         )
         for path, speaker, text, span, labels in fields["clips"]
     ]
-    return Earlier(table, np.array(fields["centres"]), clips, fields["seconds"], fields["left_out"])
+    return Earlier(table, centres, clips, fields["seconds"], fields["left_out"])
+
+
+def _check(table: SpeakerTable, centres: Ints) -> None:
+    size = len(table.names)
+    check_array("distances", table.distances, (size, size))
+    check_array("centres", centres, (up_to(size),), WHOLE, 0, size - 1)
+    _, width = check_array("profiles", table.profiles, (size, up_to(10**6)))
+    if table.background:
+        mixture, shape = table.background.mixture, (COMPONENTS, width // COMPONENTS)
+        check_array("mixture.weights", mixture.weights, shape[:1], low=0)
+        check_array("mixture.means", mixture.means, shape)
+        check_array("mixture.variances", mixture.variances, shape, low=TINY)
+        check_array("word_directions", table.background.word_directions, (range(width), width))

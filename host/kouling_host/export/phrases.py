@@ -7,11 +7,11 @@ from itertools import combinations
 from kouling_host.acoustic.inventory import Inventory
 from kouling_host.lexicon.pinyin import UnreadableTextError, read_characters, read_pinyin
 from kouling_host.lexicon.units import Unit, UnitKind, merged, spell, spell_syllables
+from kouling_models.checks.common import MAX_PHRASES
 from kouling_models.commands import Command, CommandSet
 from kouling_models.errors import KoulingError
 
 MOST_SYLLABLES = 12
-MOST_PHRASES = 1000
 _FEW_TOKENS = 5
 
 
@@ -31,8 +31,8 @@ def spell_commands(commands: CommandSet, inventory: Inventory) -> list[Phrase]:
         for index, command in enumerate(commands.commands)
         for phrase in _phrases(index, command, inventory)
     ]
-    if len(phrases) > MOST_PHRASES:
-        raise KoulingError(f"a bundle holds at most {MOST_PHRASES} commands and aliases")
+    if len(phrases) > MAX_PHRASES:
+        raise KoulingError(f"a bundle holds at most {MAX_PHRASES} commands and aliases")
     faults = [
         f"“{p.text}” needs {', '.join(missing)}" if p.reading else f"“{p.text}” was never recorded"
         for p in phrases

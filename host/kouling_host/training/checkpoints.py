@@ -5,6 +5,7 @@ import io
 import shutil
 import zipfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -17,6 +18,7 @@ from kouling_host.parallel import report
 from kouling_host.training.hmms import Aligned
 from kouling_host.training.passes import PassResult
 from kouling_host.training.utterances import Utterance
+from kouling_models.errors import KoulingError
 
 
 class Checkpoints:
@@ -36,9 +38,10 @@ class Checkpoints:
         path = self._folder / f"{self._passes}.npz"
         try:
             return _read(path, data)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             result = run()
-        store(path, _packed(result))
+        with suppress(KoulingError):  # a full disk, or a twin run that has just cleared up
+            store(path, _packed(result))
         return result
 
     def discard(self) -> None:
@@ -70,5 +73,7 @@ def _read(path: Path, data: list[Aligned]) -> PassResult:
         paths.append(
             replace(old, durations=own_durations, positions=own_positions) if fits else None
         )
-    sums = (saved[name] for name in ("occupancy", "sums", "squares"))
-    return PassResult(paths, MixtureStats(*sums, float(saved["log_likelihood"])), saved["visits"])
+    stats = MixtureStats(
+        saved["occupancy"], saved["sums"], saved["squares"], float(saved["log_likelihood"])
+    )
+    return PassResult(paths, stats, saved["visits"])
