@@ -1,6 +1,6 @@
 """Fitting the confidence to thousands of made-up commands, so that it suits any real list."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -26,6 +26,7 @@ from kouling_models.commands import Command, CommandSet
 from kouling_models.errors import KoulingError
 
 Spelling = tuple[Unit, ...]
+Ranges = dict[str, tuple[float | None, float | None]]  # of the weights of MEASURES
 
 _PIECES_IN_LIST = 25
 _NEAR_MISSES = 5  # for each piece
@@ -33,17 +34,22 @@ _WRONG_MATCHES = 4  # the best-scoring wrong phrases that each piece contributes
 _RIDGE = 0.3
 # Near misses alone teach that only the worst sound matters. Foreign or noisy speech, where the
 # network is unsure of everything and so no sound stands out as wrong, needs the means too.
-_LEAST_WEIGHTS = {"mean unit fit": 1.4, "mean tone fit": 0.7}
-# Words that training never heard resemble commands more than the made-up ones do.
-_UNHEARD_WORD_LOG_ODDS = 2.0
-_UNSIGNED = ("bias", "log of the units")
+_PHONETIC_RANGES: Ranges = {"mean unit fit": (1.4, None), "mean tone fit": (0.7, None)}
+# Made-up words have one very wrong part. Real ones that training never heard are a little wrong
+# all over, which the means show and the gaps do not.
+_WORD_RANGES: Ranges = dict.fromkeys(MEASURES[1:], (0, 0)) | {
+    "mean unit fit": (0, None),
+    "worst unit fit": (0.5, 0.5),
+}
+_UNSIGNED: Ranges = dict.fromkeys(("bias", "log of the units"), (None, None))
+# Unheard words resemble commands more than the made-up ones do.
+_UNHEARD_WORD_LOG_ODDS = 2.15
 
 
 def calibrate(model: Model, recordings: Recordings, lists: int, seed: int) -> Model:
     """The model with confidence weights fitted on `lists` made-up lists of commands."""
-    weights = fit_weights(
-        *trials(model, recordings, lists, seed), _LEAST_WEIGHTS if model.hears_tones else {}
-    )
+    ranges = _PHONETIC_RANGES if model.hears_tones else _WORD_RANGES if model.network else {}
+    weights = fit_weights(*trials(model, recordings, lists, seed), ranges)
     if model.inventory.kind is UnitKind.WORD:
         weights[MEASURES.index("bias")] -= _UNHEARD_WORD_LOG_ODDS
     return replace(model, confidence_weights=weights)
@@ -61,7 +67,7 @@ def trials(model: Model, recordings: Recordings, lists: int, seed: int) -> tuple
     return np.array([values for values, _ in found]), np.array([is_right for _, is_right in found])
 
 
-def fit_weights(values: Floats, is_right: Bools, least: Mapping[str, float]) -> Floats:
+def fit_weights(values: Floats, is_right: Bools, ranges: Ranges) -> Floats:
     """Logistic regression in which a worse fit can never raise the confidence."""
     signs = np.where(is_right, 1.0, -1.0)
 
@@ -70,9 +76,7 @@ def fit_weights(values: Floats, is_right: Bools, least: Mapping[str, float]) -> 
         gradient = -(signs * expit(-margins)) @ values + _RIDGE * weights
         return np.logaddexp(0, -margins).sum() + _RIDGE / 2 * weights @ weights, gradient
 
-    bounds = [
-        (None, None) if name in _UNSIGNED else (least.get(name, 0), None) for name in MEASURES
-    ]
+    bounds = [(_UNSIGNED | ranges).get(name, (0, None)) for name in MEASURES]
     return np.asarray(minimize(cost, np.zeros(len(MEASURES)), jac=True, bounds=bounds).x)
 
 

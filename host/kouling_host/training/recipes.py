@@ -109,7 +109,7 @@ def _network_model(
     if plan.sounds.foreign:
         inventory = inventory.with_background()
     hours = _hours(kept)
-    rounds = np.clip(8 * hours, 4, 12) if is_words else np.clip(6 * hours, 4, 100)
+    rounds = np.clip(15 * hours, 6, 16) if is_words else np.clip(6 * hours, 4, 100)
     settings = plan.network or NetworkSettings(int(rounds))
     report(f"Training the network for {settings.rounds} rounds on {hours:.2f} h of speech")
     start = load_model(SHIPPED_MODEL) if is_words else None

@@ -8,6 +8,7 @@ import numpy as np
 from kouling_host.acoustic.inventory import SILENCE_UNIT, Inventory
 from kouling_host.augment.surroundings import Surroundings
 from kouling_host.lexicon.units import BACKGROUND, UnitKind
+from kouling_host.training.made_up import made_up_word
 from kouling_host.training.pieces import (
     Piece,
     Recording,
@@ -23,6 +24,7 @@ from kouling_models.arrays import Ints
 from kouling_models.front_end import HOP
 
 _LONGEST_SENTENCE = 14  # syllables in one scene
+_MADE_UP_SHARE = 0.4
 _FOREIGN_FRAMES = 300
 _LONGEST_PAUSE = 45  # frames; more silence teaches nothing
 
@@ -61,7 +63,7 @@ class SceneMaker:
     def word(self, rng: np.random.Generator) -> Piece:
         """A whole word in a new voice or, some of the time, made-up speech that is no word."""
         word = self._word(rng)
-        if rng.random() < 0.3:
+        if rng.random() < _MADE_UP_SHARE:
             return made_up_word(word, self._word(rng), self._inventory.index[BACKGROUND], rng)
         return word
 
@@ -125,30 +127,6 @@ def lone_phrase(
     ends_in_pause = recording.alignment.durations[segments[-1] + 1] > 0
     fall = 80 if ends_in_pause else int(rng.integers(150, 900))
     return faded(piece, int(rng.integers(40, 200)), fall)
-
-
-def made_up_word(first: Piece, second: Piece, background: int, rng: np.random.Generator) -> Piece:
-    """Speech that is no command: a word backwards, or halves of two different words."""
-    frames = [np.flatnonzero(p.alignment.per_frame(p.alignment.units)) for p in (first, second)]
-    if min(map(len, frames)) < 12:
-        return first
-    head, tail = (
-        p.samples[f[0] * HOP : f[-1] * HOP] for p, f in zip((first, second), frames, strict=True)
-    )
-    is_same_word = first.alignment.units.max() == second.alignment.units.max()
-    if is_same_word or rng.random() < 0.3:
-        samples = head[::-1].copy()
-    else:
-        head, tail = (
-            head[: int(len(head) * rng.uniform(0.35, 0.6))],
-            tail[int(len(tail) * rng.uniform(0.4, 0.65)) :],
-        )
-        blend = np.linspace(0, 1, 2 * HOP, dtype=np.float32)
-        join = head[-len(blend) :] * (1 - blend) + tail[: len(blend)] * blend
-        samples = np.concatenate([head[: -len(blend)], join, tail[len(blend) :]])
-    count = len(samples) // HOP
-    labels = replace(pause(count).alignment, units=np.array([background], np.int32))
-    return joined([pause(15), faded(Piece(samples[: count * HOP], labels), 40, 40), pause(15)])
 
 
 def _spoken_again(
