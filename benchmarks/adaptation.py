@@ -1,6 +1,7 @@
 """The figures of docs/adaptation.md.
 
-    python benchmarks/adaptation.py [--model MODEL] [--corpus NAME] [--forced] [TEST ...]
+    python benchmarks/adaptation.py [--model MODEL | --speakers N] [--corpus NAME] [--forced]
+        [TEST ...]
 
 Each speaker adapts on adapt.csv and is tested on test.csv, under KOULING_DATA. Errors are counted
 as `adapt-curve` counts them; `agreement` compares that with exported bundles.
@@ -25,6 +26,7 @@ from kouling_host.corpus.sounds import read_sounds
 from kouling_host.evaluation.conditions import Conditions
 from kouling_host.export.compiler import compile_bundle
 from kouling_host.features.cache import cached_samples
+from kouling_host.training.recipes import TrainingPlan, train_model
 from kouling_models.bundle import Bundle
 from kouling_models.commands_file import read_commands
 from kouling_models.manifest import Clip, read_manifest
@@ -34,9 +36,9 @@ NOISES = [DATA / "noise" / f"{name}.flac" for name in ("exercise_bike", "washing
 
 
 class Figures:
-    def __init__(self, model_name: str, corpus: str, forced: bool) -> None:
+    def __init__(self, model: Model, corpus: str, forced: bool) -> None:
         self.commands, self.forced = read_commands(DATA / corpus / "commands.txt"), forced
-        self.model = replace(load_model(model_name), commands=self.commands)
+        self.model = replace(model, commands=self.commands)
         self.adaptation = by_speaker(read_manifest(DATA / corpus / "adapt.csv"), self.commands)
         self.test = by_speaker(read_manifest(DATA / corpus / "test.csv"), self.commands)
         self.others = read_manifest(DATA / corpus / "other.csv")
@@ -185,6 +187,13 @@ class Figures:
         yield f"ten clips, from audio files: {np.median(seconds):.2f} s of one core"
 
 
+def few_speakers(corpus: str, count: int) -> Model:
+    clips = [c for path in sorted((DATA / corpus).glob("train*.csv")) for c in read_manifest(path)]
+    names = sorted({clip.speaker for clip in clips})[:count]
+    plan = TrainingPlan(commands=read_commands(DATA / corpus / "commands.txt"))
+    return train_model([clip for clip in clips if clip.speaker in names], plan)
+
+
 def accepts(bundle: Bundle, clip: Clip) -> int:
     return len(recognize_clip(bundle, cached_samples(clip)).events)
 
@@ -214,6 +223,7 @@ TESTS = (
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="zh")
+    parser.add_argument("--speakers", type=int, help="train recipe gmm on this many of train.csv")
     parser.add_argument("--corpus", default="zh-words")
     parser.add_argument("--forced", action="store_true")
     parser.add_argument("tests", nargs="*", metavar="TEST", help=", ".join(TESTS))
@@ -222,7 +232,12 @@ def main() -> None:
         parser.error(f"no such test: {', '.join(unknown)}")
     if options.forced and "online" in (options.tests or TESTS):
         parser.error("online needs rejection on; name the tests to run with --forced")
-    figures = Figures(options.model, options.corpus, options.forced)
+    model = (
+        few_speakers(options.corpus, options.speakers)
+        if options.speakers
+        else load_model(options.model)
+    )
+    figures = Figures(model, options.corpus, options.forced)
     for test in options.tests or TESTS:
         for line in getattr(figures, test)():
             print(f"{test}: {line}", flush=True)
