@@ -158,7 +158,7 @@ class Tests:
         )
         summary = summarise(trials, self.robot.commands)
         yield describe(self.robot, trials)
-        for key in ("speaker", "command"):
+        for key in ("speaker", "command", "pace"):
             yield " ".join(
                 f"{name} {tally.correct}/{tally.total}" for name, tally in summary.by[key].items()
             )

@@ -52,8 +52,8 @@ class Timing:
 class Thresholds:
     """What a match needs at the default sensitivity. All but the last are log-odds."""
 
-    movement: float
-    movement_in_talk: float  # in a row of commands, or when other speech has just been heard
+    movement: float  # unhurried, well apart from other speech, and like no other command
+    movement_in_talk: float  # any other that stands alone
     stop_in_speech: float
     stop_alone: float
     tie: float  # the least lead in score over another command

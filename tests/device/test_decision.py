@@ -154,7 +154,8 @@ def test_a_quick_syllable_anywhere_in_the_pause_after_is_heard(bundle, pause):
 
 
 def test_a_doubtful_command_counts_alone_but_not_just_after_talk(bundle):
-    doubtful = spoken(bundle, "前進", gap=1.0)
+    hurried = spoken(bundle, "前進", gap=1.0)
+    doubtful = hurried.repeat(2, axis=0)
     (verdict,) = verdicts(bundle, doubtful)
     limits = {"movement": verdict.log_odds - 1, "movement_in_talk": verdict.log_odds + 0.1}
     bundle = replace(bundle, thresholds=replace(bundle.thresholds, **limits))
@@ -166,3 +167,4 @@ def test_a_doubtful_command_counts_alone_but_not_just_after_talk(bundle):
     assert heard(bundle, missed, pause, doubtful) == ["前進"]
     assert heard(bundle, doubtful, "左轉") == []
     assert heard(bundle, pause, doubtful, after_gap=True) == []
+    assert heard(bundle, hurried) == []

@@ -65,7 +65,8 @@ def test_a_soft_sound_is_scored_with_the_pause_before_it(bundle, hertz, at):
     room, time = hiss(8), np.arange(800) / SECOND
     room[int(at * SECOND) :][:800] += 0.003 * np.sin(2 * np.pi * hertz * time)
     spans = scored_seconds(bundle, room)
-    assert any(start <= at - 0.21 and at < end for start, end in spans)
+    for moment in np.arange(at - 0.21, at + 0.1, 0.01):
+        assert any(start <= moment < end for start, end in spans)
 
 
 def test_a_motor_that_spins_up_slowly_is_scored_on_the_way(bundle):

@@ -23,6 +23,7 @@ from kouling_models.graph import PAUSE, SPEECH
 
 SENSITIVITY_SPAN = 8.0  # log-odds between sensitivity 0 and 1
 _LONGEST_INNER_PAUSE_SECONDS = 0.5
+_UNHURRIED_SECONDS = 0.5  # two syllables of running speech mostly take less
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,9 @@ class Decision:
 
     def _objection(self, spotted: Spotted, odds: float) -> Reason | None:
         match, thresholds = spotted.best, self._bundle.thresholds
-        is_apart = self._is_alone(match) and not self._follows_talk(match)
-        needed = thresholds.movement if is_apart else thresholds.movement_in_talk
+        needed = (
+            thresholds.movement if self._is_deliberate(spotted) else thresholds.movement_in_talk
+        )
         if odds < self._threshold(match, needed) or self._is_broken(match):
             return Reason.LOW_CONFIDENCE
         if spotted.lead < thresholds.tie:
@@ -162,6 +164,17 @@ class Decision:
 
     def _follows_run(self, match: Match) -> bool:
         return self._movement_end >= 0 and self._pauses.joins(self._movement_end, match)
+
+    def _is_deliberate(self, spotted: Spotted) -> bool:
+        """Unhurried, well apart from other speech, and like no other command."""
+        match, bundle = spotted.best, self._bundle
+        spoken = np.count_nonzero(bundle.graph.unit[match.places] != PAUSE)
+        return (
+            spoken * bundle.timing.frame_seconds >= _UNHURRIED_SECONDS
+            and spotted.lead >= 2 * bundle.thresholds.tie
+            and self._is_alone(match)
+            and not self._follows_talk(match)
+        )
 
     def _is_alone(self, match: Match) -> bool:
         return self._pauses.before(match) and self._pauses.after(match)
