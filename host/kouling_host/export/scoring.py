@@ -45,7 +45,9 @@ _THRESHOLDS = Thresholds(
     movement=-1.3, movement_in_talk=-1.3, stop_in_speech=-0.4, stop_alone=-3.0, tie=3.0
 )
 # Only a network that hears sounds and tones can be trusted with a doubtful lone word.
-_PHONETIC_THRESHOLDS = replace(_THRESHOLDS, movement=-3.0, stop_in_speech=-0.7, tie=6.0)
+_PHONETIC_THRESHOLDS = replace(
+    _THRESHOLDS, movement=-2.8, stop_in_speech=-0.7, stop_alone=-3.5, tie=6.0
+)
 
 
 def thresholds_for(model: Model) -> Thresholds:

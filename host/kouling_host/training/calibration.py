@@ -34,7 +34,8 @@ _WRONG_MATCHES = 4  # the best-scoring wrong phrases that each piece contributes
 _RIDGE = 0.3
 # Near misses alone teach that only the worst sound matters. Foreign or noisy speech, where the
 # network is unsure of everything and so no sound stands out as wrong, needs the means too.
-_PHONETIC_RANGES: Ranges = {"mean unit fit": (1.4, None), "mean tone fit": (0.7, None)}
+# Tones in read sentences are blurred, so they get less weight than words said alone deserve.
+_PHONETIC_RANGES: Ranges = {"mean unit fit": (1.4, None), "mean tone fit": (2.0, None)}
 # Made-up words have one very wrong part. Real ones that training never heard are a little wrong
 # all over, which the means show and the gaps do not.
 _WORD_RANGES: Ranges = dict.fromkeys(MEASURES[1:], (0, 0)) | {
