@@ -53,7 +53,7 @@ class Thresholds:
     """What a match needs at the default sensitivity. All but the last are log-odds."""
 
     movement: float  # unhurried, well apart from other speech, and like no other command
-    movement_in_talk: float  # any other that stands alone
+    movement_in_talk: float  # just after other speech; the rest need halfway between
     stop_in_speech: float
     stop_alone: float
     tie: float  # the least lead in score over another command

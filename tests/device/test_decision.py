@@ -157,7 +157,7 @@ def test_a_doubtful_command_counts_alone_but_not_just_after_talk(bundle):
     hurried = spoken(bundle, "前進", gap=1.0)
     doubtful = hurried.repeat(2, axis=0)
     (verdict,) = verdicts(bundle, doubtful)
-    limits = {"movement": verdict.log_odds - 1, "movement_in_talk": verdict.log_odds + 0.1}
+    limits = {"movement": verdict.log_odds - 0.1, "movement_in_talk": verdict.log_odds + 0.5}
     bundle = replace(bundle, thresholds=replace(bundle.thresholds, **limits))
     pause, missed = (QUIET, 0.3), spoken(bundle, "前進", gap=3.3)
     assert heard(bundle, (CHAT, 1), pause, doubtful) == []

@@ -15,7 +15,7 @@ from kouling_models.bundle import Bundle
 from kouling_models.errors import KoulingError
 from kouling_models.graph import PAUSE
 
-SURE_MARGIN = 0.5  # log-odds above what a movement needs amid talk, whatever the sensitivity
+SURE_LOG_ODDS = -0.8  # of a command to learn from, whatever the sensitivity
 _PRIOR_COMMANDS = 3.0  # that hold the offset at zero
 _MEMORY_COMMANDS = 20.0
 _LARGEST_OFFSET = 1.0  # for each feature, in standard deviations within a sound
@@ -64,7 +64,7 @@ class OnlineAdapter:
 
     def learn(self, verdict: Verdict) -> None:
         bundle, graph = self._bundle, self._bundle.graph
-        is_sure = verdict.log_odds >= bundle.thresholds.movement_in_talk + SURE_MARGIN
+        is_sure = verdict.log_odds >= SURE_LOG_ODDS
         is_kept = self._frames_seen - verdict.start < self._history - bundle.timing.lookahead
         if verdict.command is None or not is_sure or not is_kept:
             return

@@ -117,10 +117,7 @@ class Decision:
 
     def _objection(self, spotted: Spotted, odds: float) -> Reason | None:
         match, thresholds = spotted.best, self._bundle.thresholds
-        needed = (
-            thresholds.movement if self._is_deliberate(spotted) else thresholds.movement_in_talk
-        )
-        if odds < self._threshold(match, needed) or self._is_broken(match):
+        if odds < self._threshold(match, self._needed_to_move(spotted)) or self._is_broken(match):
             return Reason.LOW_CONFIDENCE
         if spotted.lead < thresholds.tie:
             return Reason.NEAR_TIE
@@ -165,16 +162,15 @@ class Decision:
     def _follows_run(self, match: Match) -> bool:
         return self._movement_end >= 0 and self._pauses.joins(self._movement_end, match)
 
-    def _is_deliberate(self, spotted: Spotted) -> bool:
-        """Unhurried, well apart from other speech, and like no other command."""
-        match, bundle = spotted.best, self._bundle
-        spoken = np.count_nonzero(bundle.graph.unit[match.places] != PAUSE)
-        return (
-            spoken * bundle.timing.frame_seconds >= _UNHURRIED_SECONDS
-            and spotted.lead >= 2 * bundle.thresholds.tie
-            and self._is_alone(match)
-            and not self._follows_talk(match)
-        )
+    def _needed_to_move(self, spotted: Spotted) -> float:
+        match, thresholds = spotted.best, self._bundle.thresholds
+        if self._follows_talk(match):
+            return thresholds.movement_in_talk
+        spoken = np.count_nonzero(self._bundle.graph.unit[match.places] != PAUSE)
+        is_unhurried = spoken * self._bundle.timing.frame_seconds >= _UNHURRIED_SECONDS
+        if is_unhurried and spotted.lead >= 2 * thresholds.tie and self._is_alone(match):
+            return thresholds.movement
+        return (thresholds.movement + thresholds.movement_in_talk) / 2
 
     def _is_alone(self, match: Match) -> bool:
         return self._pauses.before(match) and self._pauses.after(match)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kouling.adaptation.online import SURE_MARGIN
+from kouling.adaptation.online import SURE_LOG_ODDS
 from kouling.decoder.confidence import probability
 from kouling.recognizer import Recognizer
 from kouling_host.acoustic.model import Model
@@ -49,7 +49,7 @@ def confident_takes(model: Model, clips: Sequence[Clip], commands: CommandSet) -
 
 
 def _takes_in(model: Model, bundle: Bundle, phrases: Sequence[Phrase], clip: Clip) -> list[Take]:
-    sure, takes = probability(bundle.thresholds.movement_in_talk + SURE_MARGIN), []
+    sure, takes = probability(SURE_LOG_ODDS), []
     recognizer, samples = Recognizer(bundle.without_wake_word()), clip.read()
     for event in recognizer.feed(samples) + recognizer.flush():
         if event.confidence < sure:

@@ -1,6 +1,6 @@
 """How a model's likelihoods are weighed in the search, and what a match must reach."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from kouling_host.acoustic.model import Model
 from kouling_host.export.loudness import LOUDNESS_HINDSIGHT
@@ -45,8 +45,8 @@ _THRESHOLDS = Thresholds(
     movement=-1.3, movement_in_talk=-1.3, stop_in_speech=-0.4, stop_alone=-3.0, tie=3.0
 )
 # Only a network that hears sounds and tones can be trusted with a doubtful lone word.
-_PHONETIC_THRESHOLDS = replace(
-    _THRESHOLDS, movement=-2.8, stop_in_speech=-0.7, stop_alone=-3.5, tie=6.0
+_PHONETIC_THRESHOLDS = Thresholds(
+    movement=-2.8, movement_in_talk=0.2, stop_in_speech=-0.7, stop_alone=-3.5, tie=6.0
 )
 
 
