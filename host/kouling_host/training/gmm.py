@@ -21,6 +21,7 @@ from kouling_models.arrays import Floats, Ints
 from kouling_models.errors import KoulingError
 
 _FIRST_STAGE_CLIPS = 1500  # enough for states that only serve to align the rest
+_GROWING_CLIPS = 7000  # enough to shape the largest model; more only refine it
 _FRAMES_PER_GAUSSIAN = 40
 _FRAMES_PER_TIED_STATE = 150
 _WIDE_STATE_FACTOR = 6  # silence and background cover far more sounds than a state of a unit
@@ -48,21 +49,43 @@ class GmmTrainer:
     def train(self, utterances: Sequence[Utterance], kind: UnitKind) -> tuple[Hmms, list[Aligned]]:
         """The HMMs, and the alignment of each utterance that fits its text."""
         self._checkpoints = Checkpoints(utterances, (self._identity, kind))
-        settings, inventory = self._settings, self._inventory(utterances, kind)
+        inventory = self._inventory(utterances, kind)
         guesses = spread(partial(_first_guess, inventory), utterances)
         data = [Aligned(u, a, u.is_background) for u, a in zip(utterances, guesses, strict=True)]
-        tied = settings.most_tied_states > 0 and kind is UnitKind.PHONE
-        early = data[:: -(-len(data) // _FIRST_STAGE_CLIPS)] if kind is UnitKind.PHONE else data
-        if tied or len(early) < len(data):
-            hmms, _ = self._grow(inventory, early, 4, 6)
-            data = self._one_pass(hmms, data, realign=True).applied_to(data)
-            inventory = self._tied(inventory, data) if tied else inventory
-            hmms, data = self._grow(inventory, data, settings.components, 0)
+        if len(data) <= _GROWING_CLIPS:
+            hmms, data = self._from_guesses(inventory, data)
         else:
-            hmms, data = self._grow(inventory, data, settings.components, 6)
+            hmms, _ = self._from_guesses(inventory, _evenly(data, _GROWING_CLIPS))
+            hmms, data = self._refined(hmms, data)
         self._checkpoints.discard()
         _report_gaps(hmms, data)
         return hmms, [item for item in data if item.fits]
+
+    def _from_guesses(
+        self, inventory: Inventory, data: list[Aligned]
+    ) -> tuple[Hmms, list[Aligned]]:
+        settings, is_phones = self._settings, inventory.kind is UnitKind.PHONE
+        tied = settings.most_tied_states > 0 and is_phones
+        early = data[:: -(-len(data) // _FIRST_STAGE_CLIPS)] if is_phones else data
+        if not tied and len(early) == len(data):
+            return self._grow(inventory, data, settings.components, 6)
+        hmms, _ = self._grow(inventory, early, 4, 6)
+        data = self._one_pass(hmms, data, realign=True).applied_to(data)
+        inventory = self._tied(inventory, data) if tied else inventory
+        return self._grow(inventory, data, settings.components, 0)
+
+    def _refined(self, hmms: Hmms, data: list[Aligned]) -> tuple[Hmms, list[Aligned]]:
+        """Align all of a large corpus, and estimate from it twice."""
+        for realign in progress((True, False), "Re-estimating on everything", 2):
+            result = self._one_pass(hmms, data, realign)
+            data, variance = result.applied_to(data), self._mean_and_variance(data)[1]
+            mixtures = reestimation.reestimate(hmms.mixtures, result.stats, variance)
+            hmms = Hmms(hmms.inventory, mixtures, result.visits)
+        return hmms, data
+
+    def _mean_and_variance(self, data: list[Aligned]) -> tuple[Floats, Floats]:
+        sample = np.concatenate(list(map(self._passes.frames, sample_of(data))))
+        return sample.mean(axis=0), sample.var(axis=0, dtype=np.float64) + 1e-6
 
     def _inventory(self, utterances: Sequence[Utterance], kind: UnitKind) -> Inventory:
         tokens = Counter(unit.name for utterance in utterances for unit in utterance.units)
@@ -82,9 +105,8 @@ class GmmTrainer:
         self, inventory: Inventory, data: list[Aligned], components: int, settling_passes: int
     ) -> tuple[Hmms, list[Aligned]]:
         """Single Gaussians from the alignments in `data`, then splitting up to `components`."""
-        sample = np.concatenate(list(map(self._passes.frames, sample_of(data))))
-        variance = sample.var(axis=0, dtype=np.float64) + 1e-6
-        flat = reestimation.flat_mixtures(inventory.state_count, sample.mean(axis=0), variance)
+        mean, variance = self._mean_and_variance(data)
+        flat = reestimation.flat_mixtures(inventory.state_count, mean, variance)
         hmms = Hmms(inventory, flat, np.zeros((2, inventory.state_count)))
         sizes = [1] * settling_passes
         while not sizes or sizes[-1] < components:
@@ -113,6 +135,10 @@ class GmmTrainer:
         stats = self._passes.context_stats(inventory, data)
         most = min(self._settings.most_tied_states, int(stats.moments[:, 0].sum() ** 0.5))
         return tying.tie_states(inventory, stats, most, _FRAMES_PER_TIED_STATE)
+
+
+def _evenly(data: list[Aligned], count: int) -> list[Aligned]:
+    return [data[i * len(data) // count] for i in range(count)]
 
 
 def _first_guess(inventory: Inventory, utterance: Utterance) -> Alignment:

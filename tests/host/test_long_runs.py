@@ -5,6 +5,7 @@ import pytest
 
 from beeps import write_beeps
 from kouling_host.features.cache import cache_folder
+from kouling_host.study.forced_choice import ForcedChoice
 from kouling_host.training.passes import Passes
 from kouling_host.training.recipes import TrainingPlan, train_model
 from kouling_models.manifest import read_manifest
@@ -55,3 +56,13 @@ def test_a_changed_recording_starts_training_afresh(interrupted, passes):
     Path(clips[0].path).write_bytes(clips[1].path.read_bytes())
     train_model(clips, PLAN)
     assert passes.count == total
+
+
+def test_a_large_corpus_is_grown_on_a_part_and_then_learnt_whole(tmp_path, monkeypatch):
+    clips = read_manifest(write_beeps(tmp_path, "abc", takes=4, seed=0))
+    whole = train_model(clips, PLAN)
+    monkeypatch.setattr("kouling_host.training.gmm._GROWING_CLIPS", 17)
+    staged = train_model(clips, PLAN)
+    assert staged.provenance.hours == pytest.approx(whole.provenance.hours, rel=0.05)
+    tests = read_manifest(write_beeps(tmp_path / "test", "x", takes=3, seed=1))
+    assert ForcedChoice(tests, staged.commands).answers(staged).is_right.all()
