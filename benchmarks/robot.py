@@ -41,7 +41,8 @@ class Figures:
 
     def cpu(self) -> None:
         english, mandarin = (talk(name, TURNS * TURN_SECONDS) for name in ("en-read", "zh-read"))
-        room, shipped = quiet_room(TURNS * TURN_SECONDS), load_bundle()
+        room, boiler = (faint(name, TURNS * TURN_SECONDS) for name in ("pink_noise", "boiler"))
+        shipped = load_bundle()
         contenders: dict[str, tuple[Callable[[np.ndarray], float], np.ndarray]] = {
             "PocketSphinx, grammar": (self.peer.seconds_with_grammar, english),
             "PocketSphinx, keywords": (self.peer.seconds_with_keywords, english),
@@ -49,6 +50,7 @@ class Figures:
             "English words, quiet room": (partial(listening_seconds, self.english), room),
             "Shipped bundle": (partial(listening_seconds, shipped), mandarin),
             "Shipped bundle, quiet room": (partial(listening_seconds, shipped), room),
+            "Shipped bundle, boiler": (partial(listening_seconds, shipped), boiler),
             "100 commands": (partial(listening_seconds, hundred_commands()), mandarin),
         }
         turns = [
@@ -85,7 +87,7 @@ class Figures:
 
     def memory(self) -> None:
         """Each hour has ten minutes of talk."""
-        hour = as_int16(np.concatenate([talk("zh-read", 600), quiet_room(3000)])).tobytes()
+        hour = as_int16(np.concatenate([talk("zh-read", 600), faint("pink_noise", 3000)])).tobytes()
         peaks = []
         with subprocess.Popen(LISTEN, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as robot:
             for _ in range(24):
@@ -100,9 +102,9 @@ def talk(corpus: str, seconds: int) -> np.ndarray:
     return np.resize(np.concatenate([cached_samples(c) for c in clips]), seconds * SAMPLE_RATE)
 
 
-def quiet_room(seconds: int) -> np.ndarray:
-    """A recording of a boiler, at 55 dB below full scale."""
-    noise = read_audio(DATA / "noise/boiler.flac")
+def faint(name: str, seconds: int) -> np.ndarray:
+    """A noise at 55 dB below full scale."""
+    noise = read_audio(DATA / f"noise/{name}.flac")
     return np.resize(noise / noise.std() * 10 ** (-55 / 20), seconds * SAMPLE_RATE)
 
 

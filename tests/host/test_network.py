@@ -77,6 +77,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path):
     resumed, _ = fit(*start, only_the_last, 3, 1e-3, tmp_path / "b")
     np.testing.assert_allclose(resumed.widen, unbroken.widen, atol=1e-6)
     assert np.abs(resumed.widen - start[0].widen).max() > 1e-4
+    assert np.float32(1e-30) * np.float32(1e-10) > 0  # denormals are back
 
 
 def test_whole_words_are_learnt_on_top_of_the_shipped_network(tmp_path):

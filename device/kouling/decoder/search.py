@@ -44,9 +44,10 @@ class Search:
         self._scores[self._entry] = 0
         self._starts = np.zeros(size + 2, np.int64)
         self._last_places = graph.bounds[1:] - 1
-        needed = np.cumsum(graph.unit != PAUSE)
-        self._frames_left = np.repeat(needed[self._last_places], np.diff(graph.bounds)) - needed
-        self._shortest_phrase = int(self._frames_left[graph.bounds[:-1]].min()) + 1
+        is_needed, sizes = graph.unit != PAUSE, np.diff(graph.bounds)
+        self.lengths = np.add.reduceat(is_needed * 1, graph.bounds[:-1])  # places, less pauses
+        self._ahead = np.repeat(np.cumsum(self.lengths), sizes) - np.cumsum(is_needed)
+        self._passed = np.repeat(self.lengths, sizes) - self._ahead
         self._choices = np.zeros((history, size), np.int8)
         self._evidence = np.zeros((history, columns), np.float32)
         self.frames = 0
@@ -75,9 +76,9 @@ class Search:
         return float(self._scores[:-2].max(initial=DEAD, where=self._starts[:-2] < frame))
 
     def fewest_frames_to_end(self, least_score: float) -> int:
-        """For the paths that score above `least_score`, and those yet to start."""
-        promising = self._scores[:-2] > least_score
-        return int(self._frames_left.min(initial=self._shortest_phrase, where=promising))
+        """For paths with over `least_score` for each place passed, and those yet to start."""
+        promising = self._scores[:-2] > least_score * self._passed
+        return int(self._ahead.min(initial=self.lengths.min(), where=promising))
 
     def drop_started_before(self, frame: int, spared: Bools | None = None) -> None:
         dropped = self._starts[:-2] < frame

@@ -12,7 +12,7 @@ from kouling_models.bundle import Bundle
 LONGEST_PHRASE_SECONDS = 6.0
 _HOLD_SECONDS = 0.12  # after a phrase's end, before it is judged
 _LONGEST_HOLD_SECONDS = 1.5  # while a longer phrase may still win
-_PROMISING_SCORE = 5.0  # a path with less is rarely accepted, so it may be judged late
+_PROMISING_SCORE = 4.0  # for each place passed; a path with less may be judged a little late
 _OVERLAP_SECONDS = 0.06  # that two commands in a row may share
 
 
@@ -31,7 +31,7 @@ class Spotter:
         self.search = Search(
             graph, bundle.columns, frames(LONGEST_PHRASE_SECONDS) + self.longest_hold
         )
-        self._commands = graph.command
+        self._commands, self._promising = graph.command, _PROMISING_SCORE * self.search.lengths
         self._is_stop = np.array([bundle.commands.commands[c].stop for c in graph.command])
         self._unfinished_stops = np.repeat(self._is_stop, np.diff(graph.bounds))
         self._unfinished_stops[graph.bounds[1:] - 1] = False
@@ -57,7 +57,7 @@ class Spotter:
     def frames_to_next_end(self) -> int:
         """Until the earliest end of a phrase that fits so far; negative if that has passed."""
         ahead = self.search.fewest_frames_to_end(_PROMISING_SCORE)
-        if self._leader is None or self._scores[self._leader] < _PROMISING_SCORE:
+        if self._leader is None or self._scores[self._leader] < self._promising[self._leader]:
             return ahead
         return min(ahead, int(self._ends[self._leader]) - self.search.frames)
 

@@ -1,7 +1,8 @@
 """The training loop: fresh scenes each round, and a checkpoint after each."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,17 @@ _CHUNK_FRAMES, _BATCH_CHUNKS = 160, 24
 _WEIGHT_DECAY = 0.03
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """They are very slow. The setting is the whole thread's, so it must not outlast training."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_denormals()
 def fit(
     network: Network,
     mixtures: Mixtures,
@@ -30,7 +42,6 @@ def fit(
     checkpoint: Path,
 ) -> tuple[Network, Mixtures]:
     """Train on `make_round(0)` to `make_round(rounds - 1)`, resuming from `checkpoint`."""
-    torch.set_flush_denormal(True)
     module = NetworkModule(network, mixtures, state_units)
     matrices = module.matrices()
     others = [
