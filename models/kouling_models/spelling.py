@@ -9,15 +9,16 @@ from kouling_models.text_file import tidy
 
 HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 
-_HAN_CHARACTER = re.compile(f"[{HAN}]")
-_SPACE_BESIDE_HAN = re.compile(f" (?=[{HAN}])|(?<=[{HAN}]) ")
+# These two are slow to compile, and the robot seldom needs them.
+_HAN_CHARACTER = f"[{HAN}]"
+_SPACE_BESIDE_HAN = f" (?=[{HAN}])|(?<=[{HAN}]) "
 # Punctuation that changes the meaning: we'll and well, 1.5 and 15, -5 and 5, 音量- and 音量.
 _MEANINGFUL = re.compile(r"(?<=[a-z])'(?=[a-z])|\.(?=\d)|(?<![^\W_])-(?=\d)|(?<=\w)-$|[%#&@]")
 
 
 def text_key(text: str) -> str:
     """The form in which two spellings of one phrase are equal. It is not for display."""
-    return _HAN_CHARACTER.sub(lambda found: _simplified(found[0]), plain(text))
+    return re.sub(_HAN_CHARACTER, lambda found: _simplified(found[0]), plain(text))
 
 
 def plain(text: str) -> str:
@@ -28,7 +29,7 @@ def plain(text: str) -> str:
         " " if _is_punctuation(character) and index not in kept else character
         for index, character in enumerate(text)
     )
-    return _SPACE_BESIDE_HAN.sub("", " ".join(spaced.split()))
+    return re.sub(_SPACE_BESIDE_HAN, "", " ".join(spaced.split()))
 
 
 def same_words(first: str, second: str) -> bool:
@@ -45,7 +46,7 @@ def _is_punctuation(character: str) -> bool:
 
 
 def _same_character(first: str, second: str) -> bool:
-    if first == second or not _HAN_CHARACTER.match(first):
+    if first == second or not re.match(_HAN_CHARACTER, first):
         return first == second
     simplified = _simplified(first)
     return simplified == _simplified(second) and (

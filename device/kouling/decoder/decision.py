@@ -117,6 +117,9 @@ class Decision:
 
     def _objection(self, spotted: Spotted, odds: float) -> Reason | None:
         match, thresholds = spotted.best, self._bundle.thresholds
+        # Most matches are hopeless, and need no look at their surroundings.
+        if odds < self._threshold(match, min(thresholds.movement, thresholds.movement_in_talk)):
+            return Reason.LOW_CONFIDENCE
         if odds < self._threshold(match, self._needed_to_move(spotted)) or self._is_broken(match):
             return Reason.LOW_CONFIDENCE
         if spotted.lead < thresholds.tie:

@@ -54,12 +54,12 @@ class Search:
 
     def step(self, evidence: Floats) -> Floats:
         """Take one frame, and give the score (phrases,) of each phrase ending on it."""
-        options = self._scores[self._sources] + self._costs
+        options = self._scores.take(self._sources) + self._costs
         choices = options.argmax(axis=1)
         chosen = choices + self._row_starts
         self._starts[self._entry] = self.frames
-        self._starts[:-2] = self._starts[self._sources.take(chosen)]
-        self._scores[:-2] = options.take(chosen) + evidence[self._graph.score_column]
+        self._starts[:-2] = self._starts.take(self._sources.take(chosen))
+        self._scores[:-2] = options.take(chosen) + evidence.take(self._graph.score_column)
         slot = self.frames % self.history
         self._choices[slot], self._evidence[slot] = choices, evidence
         self.frames += 1

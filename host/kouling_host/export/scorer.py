@@ -151,11 +151,12 @@ def _pooled(onnx: OnnxBuilder, reduction: str, scores: str, groups: Sequence[Seq
     indices: Ints = np.array([[*group, *[group[0]] * (size - len(group))] for group in groups])
     if size == 1:
         return onnx.op("Gather", scores, indices[:, 0], axis=1)
-    gathered = onnx.op("Gather", scores, indices.T, axis=1)
+    # The runtime gathers whole rows much faster than single values.
+    gathered = onnx.op("Gather", onnx.op("Transpose", scores), indices.T)
     if reduction != "ReduceMax":
         padding = np.arange(size)[:, None] >= [len(group) for group in groups]
-        gathered = onnx.op("Add", gathered, _IMPOSSIBLE * padding)
-    return onnx.op(reduction, gathered, axes=[1], keepdims=0)
+        gathered = onnx.op("Add", gathered, _IMPOSSIBLE * padding[:, :, None])
+    return onnx.op("Transpose", onnx.op(reduction, gathered, axes=[0], keepdims=0))
 
 
 def _class_probabilities(
