@@ -4,10 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import soxr
 from numpy.typing import ArrayLike
 
 from kouling.adaptation.online import OnlineAdapter
@@ -18,7 +16,7 @@ from kouling.decoder.scorer import Scorer, score_clip
 from kouling.decoder.search import DEAD, search_clip
 from kouling.events import CommandEvent, Reason, Rejection
 from kouling_models.arrays import Samples
-from kouling_models.audio import SAMPLE_RATE
+from kouling_models.audio import SAMPLE_RATE, resampler_from
 from kouling_models.bundle import Bundle, load_bundle
 from kouling_models.errors import KoulingError
 from kouling_models.front_end import HOP
@@ -85,9 +83,7 @@ class Recognizer:
         self._pacer = Pacer(self.bundle)
         self._scorer = Scorer(self.bundle, self.adapter.transform if self.adapter else None)
         self._decision = Decision(self.bundle, self._sensitivity, after_gap=after_gap)
-        self._resampler: Any = self._rate != SAMPLE_RATE and soxr.ResampleStream(
-            self._rate, SAMPLE_RATE, 1
-        )
+        self._resampler = resampler_from(self._rate)
 
     def _decode(self, samples: Samples) -> list[CommandEvent]:
         events = []

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import soxr
 
 from kouling_models.arrays import Floats, Samples
 from kouling_models.audio_file import Span, decode, open_audio
@@ -27,6 +27,15 @@ def read_audio(path: Path, span: Span | None = None) -> Samples:
 def stream_audio(path: Path) -> Iterator[Samples]:
     """The samples of `read_audio` in blocks, for a file or named pipe of any length."""
     return (block for block in _stream(path, None, np.inf) if len(block))
+
+
+def resampler_from(rate: int) -> Any:
+    """A soxr stream to `SAMPLE_RATE`, or None at that rate, which spares the robot the library."""
+    if rate == SAMPLE_RATE:
+        return None
+    import soxr
+
+    return soxr.ResampleStream(rate, SAMPLE_RATE, 1)
 
 
 def channel_weights(blocks: Iterable[Floats]) -> Floats:
@@ -55,9 +64,8 @@ def _stream(path: Path, span: Span | None, max_seconds: float) -> Iterator[Sampl
         mono: Iterator[Floats] = (
             block @ weights for block in decode(audio, path, span, max_seconds)
         )
-        if rate == SAMPLE_RATE:
+        if (resampler := resampler_from(rate)) is None:
             yield from mono
         else:
-            resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1)
             yield from map(resampler.resample_chunk, mono)
             yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)

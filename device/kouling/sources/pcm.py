@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import soundfile
-import soxr
 
 from kouling_models.arrays import Samples
-from kouling_models.audio import SAMPLE_RATE
+from kouling_models.audio import resampler_from
 from kouling_models.audio_file import MAX_RATE, MIN_RATE
 from kouling_models.errors import KoulingError
 
@@ -59,9 +58,7 @@ class PcmDecoder:
     def __init__(self, pcm: PcmFormat) -> None:
         self._pcm = pcm
         self._partial_frame = b""
-        self._resampler = (
-            None if pcm.rate == SAMPLE_RATE else soxr.ResampleStream(pcm.rate, SAMPLE_RATE, 1)
-        )
+        self._resampler = resampler_from(pcm.rate)
 
     def decode(self, data: bytes, *, last: bool = False) -> Samples:
         pcm = self._pcm
