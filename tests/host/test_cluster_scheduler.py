@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -67,21 +68,6 @@ def corpus(tmp_path, monkeypatch):
     return write_beeps(tmp_path / "train", "abcdef", takes=5, seed=0).relative_to(tmp_path)
 
 
-def test_training_gives_the_local_model_though_a_worker_is_killed(cluster, corpus):
-    arguments = ["train", corpus, "--commands", "train/commands.txt", "-o"]
-    is_over = threading.Event()
-    killer = threading.Thread(target=cluster.kill_a_busy_worker, args=[is_over])
-    killer.start()
-    try:
-        host(*arguments, "remote.model", "--scheduler", cluster.address)
-    finally:
-        is_over.set()
-        killer.join()
-    host(*arguments, "local.model")
-    assert sum(worker.poll() is None for worker in cluster.workers) == 1
-    assert Path("remote.model").read_bytes() == Path("local.model").read_bytes()
-
-
 @pytest.mark.parametrize("distance", ["voice", "hellinger"])
 def test_clustering_gives_the_local_table(cluster, corpus, distance):
     arguments = ["cluster", corpus, "-k", 2, "--method", "medoids", "--distance", distance, "-o"]
@@ -96,6 +82,7 @@ def test_a_study_gives_the_local_figures(cluster, corpus):
     arguments = ["study", corpus, "--test", "test", "--experiment", "sizes", "--method", "random"]
     arguments += ["-k", 2, "--runs", 2, "-o"]
     remote = host(*arguments, "remote", "--scheduler", cluster.address)
+    assert any(cluster.cache.glob("checkpoints"))  # the workers did the training
     assert remote.out == host(*arguments, "local").out
     assert len(list(Path("remote/journal").iterdir())) == len(list(Path("local/journal").iterdir()))
 
@@ -104,3 +91,20 @@ def test_a_scheduler_that_is_not_there_is_named(corpus, monkeypatch):
     monkeypatch.setattr("kouling_host.parallel._CONNECT_SECONDS", 0.3)
     for address in ("tcp://127.0.0.1:1", "no such://thing"):
         assert address in host("train", corpus, "-o", "m", "--scheduler", address, expect=1).err
+
+
+# Last, because joblib works locally once a cluster is down to one thread.
+def test_training_gives_the_local_model_though_a_worker_is_killed(cluster, corpus):
+    shutil.rmtree(cluster.cache, ignore_errors=True)  # the killer waits for this run's first pass
+    arguments = ["train", corpus, "--commands", "train/commands.txt", "-o"]
+    is_over = threading.Event()
+    killer = threading.Thread(target=cluster.kill_a_busy_worker, args=[is_over])
+    killer.start()
+    try:
+        host(*arguments, "remote.model", "--scheduler", cluster.address)
+    finally:
+        is_over.set()
+        killer.join()
+    host(*arguments, "local.model")
+    assert sum(worker.poll() is None for worker in cluster.workers) == 1
+    assert Path("remote.model").read_bytes() == Path("local.model").read_bytes()

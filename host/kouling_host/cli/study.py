@@ -100,7 +100,8 @@ def study(
         )
     command_set = read_commands(commands, encoding) if commands else every_word(test_clips)
     training = TrainingPlan(recipe, command_set, seed=seed, calibrated=False)
-    scorer, journal = ForcedChoice(test_clips, command_set), Journal(output / _JOURNAL)
+    scorer = ForcedChoice(test_clips, command_set)
+    journal = Journal(output.absolute() / _JOURNAL)  # workers may have another working folder
     planner = Planner(clips, recorded, design, training, journal)
     planned = [run for name in design.experiments for run in planner.runs(name)]
     if not planned:
