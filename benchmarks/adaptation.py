@@ -8,14 +8,13 @@ as `adapt-curve` counts them; `agreement` compares that with exported bundles.
 """
 
 import argparse
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
+from corpora import DATA
 
 from kouling.recognizer import Recognizer, recognize_clip
 from kouling_host.acoustic.model import Model, load_model
@@ -31,7 +30,6 @@ from kouling_models.bundle import Bundle
 from kouling_models.commands_file import read_commands
 from kouling_models.manifest import Clip, read_manifest
 
-DATA = Path(os.environ.get("KOULING_DATA", "../shared/data"))
 NOISES = [DATA / "noise" / f"{name}.flac" for name in ("exercise_bike", "washing_machine")]
 
 

@@ -3,10 +3,10 @@
 python benchmarks/centre_accuracy.py
 """
 
-import os
 from dataclasses import replace
-from pathlib import Path
 from statistics import mean
+
+from corpora import DATA
 
 from kouling_host.clustering.choices import DEFAULT_METHOD
 from kouling_host.clustering.methods import choose
@@ -16,8 +16,6 @@ from kouling_host.export.compiler import compile_bundle
 from kouling_host.training.recipes import TrainingPlan, train_model
 from kouling_models.commands_file import read_commands
 from kouling_models.manifest import read_manifest
-
-DATA = Path(os.environ.get("KOULING_DATA", "../shared/data"))
 
 
 def main() -> None:

@@ -3,11 +3,12 @@
 python benchmarks/field_loop.py [zh] [ar]
 """
 
-import os
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+
+from corpora import DATA
 
 from kouling_host.acoustic.model import Model, load_model
 from kouling_host.clustering.folder import read_folder, write_folder
@@ -22,8 +23,6 @@ from kouling_host.training.recipes import TrainingPlan, train_model
 from kouling_models.commands import CommandSet
 from kouling_models.commands_file import read_commands
 from kouling_models.manifest import Clip, read_manifest
-
-DATA = Path(os.environ.get("KOULING_DATA", "../shared/data"))
 
 
 class Loop:

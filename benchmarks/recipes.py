@@ -10,7 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from recognition import DATA, describe
+from corpora import DATA
+from recognition import describe, describe_forced
 
 from kouling_host.acoustic.model import load_model
 from kouling_host.evaluation.trials import Method, run_trials
@@ -33,10 +34,8 @@ def measure(folder: Path, language: str, recipe: str) -> None:
         seconds = usage.ru_utime + usage.ru_stime
         print(f"  training: {seconds:.0f} s of CPU, {usage.ru_maxrss / 1e6:.1f} GB")
     model, clips = load_model(path), read_manifest(words / "test.csv")
-    bundle, exact = (compile_bundle(model, model.commands, quantised=q) for q in (True, False))
-    rough, fine = (run_trials(b, clips, Method(forced=True)) for b in (bundle, exact))
-    same = sum(a.result.command == b.result.command for a, b in zip(rough, fine, strict=True))
-    print(f"  forced: {describe(bundle, rough)}; the float model agrees on {same}")
+    bundle = compile_bundle(model, model.commands)
+    print(f"  forced: {describe_forced(model, bundle, clips)}")
     print(f"  with rejection: {describe(bundle, run_trials(bundle, clips, Method()))}")
     others = run_trials(bundle, read_manifest(words / "other.csv"), Method())
     print(f"  other words: {describe(bundle, others)}", flush=True)

@@ -4,13 +4,12 @@ python benchmarks/recognition.py [--model MODEL] [TEST ...]
 """
 
 import argparse
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
+from corpora import DATA
 
 from kouling.recognizer import recognize_clip
 from kouling_host.acoustic.alignment import align, unaligned
@@ -31,7 +30,6 @@ from kouling_models.commands_file import read_commands
 from kouling_models.front_end import HOP
 from kouling_models.manifest import Clip, read_manifest
 
-DATA = Path(os.environ.get("KOULING_DATA", "../shared/data"))
 PIECES = 5000
 
 
@@ -56,10 +54,7 @@ class Tests:
         )
 
     def forced(self) -> Iterator[str]:
-        exact = compile_bundle(self.model, self.words.commands, quantised=False)
-        rough, fine = (run_trials(b, self.clips, Method(forced=True)) for b in (self.words, exact))
-        same = sum(a.result.command == b.result.command for a, b in zip(rough, fine, strict=True))
-        yield f"{describe(self.words, rough)}; the float model agrees on {same}"
+        yield describe_forced(self.model, self.words, self.clips)
 
     def quiet(self) -> Iterator[str]:
         trials = run_trials(self.words, self.clips, Method(measure_delay=True))
@@ -199,6 +194,13 @@ class Tests:
             for first in range(len(units) // 2 - count + 1):
                 spoken = samples[ends[3 * first] : ends[3 * (first + count) - 1]]
                 yield units[2 * first : 2 * (first + count)], spoken
+
+
+def describe_forced(model, bundle, clips) -> str:
+    exact = compile_bundle(model, bundle.commands, quantised=False)
+    rough, fine = (run_trials(b, clips, Method(forced=True)) for b in (bundle, exact))
+    same = sum(a.result.command == b.result.command for a, b in zip(rough, fine, strict=True))
+    return f"{describe(bundle, rough)}; the float model agrees on {same}"
 
 
 def describe(bundle, trials) -> str:

@@ -15,10 +15,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from corpora import DATA
 from peers.pocketsphinx import PocketSphinx
 
 from kouling import Recognizer
 from kouling.recognizer import recognize_clip
+from kouling.wav import to_int16
 from kouling_host.acoustic.model import load_model
 from kouling_host.export.compiler import compile_bundle
 from kouling_host.features.cache import cached_samples
@@ -28,7 +30,6 @@ from kouling_models.bundle import Bundle, load_bundle
 from kouling_models.commands import Command, CommandSet
 from kouling_models.manifest import read_manifest
 
-DATA = Path(os.environ.get("KOULING_DATA", "../shared/data"))
 LISTEN = [Path(sys.executable).with_name("kouling"), "listen", "--source", "-", "--rate", "8000"]
 TURNS, TURN_SECONDS, CHUNK = 8, 30, 160
 
@@ -87,7 +88,7 @@ class Figures:
 
     def memory(self) -> None:
         """Each hour has ten minutes of talk."""
-        hour = as_int16(np.concatenate([talk("zh-read", 600), faint("pink_noise", 3000)])).tobytes()
+        hour = to_int16(np.concatenate([talk("zh-read", 600), faint("pink_noise", 3000)])).tobytes()
         peaks = []
         with subprocess.Popen(LISTEN, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as robot:
             for _ in range(24):
@@ -117,12 +118,8 @@ def hundred_commands() -> Bundle:
     return compile_bundle(load_model("zh"), CommandSet((*ten, *others)))
 
 
-def as_int16(samples: np.ndarray) -> np.ndarray:
-    return (samples.clip(-1, 1) * 32767).astype(np.int16)
-
-
 def listening_seconds(bundle: Bundle, samples: np.ndarray) -> float:
-    recognizer, chunks = Recognizer(bundle), list(as_int16(samples).reshape(-1, CHUNK))
+    recognizer, chunks = Recognizer(bundle), list(to_int16(samples).reshape(-1, CHUNK))
     start = time.process_time()
     for chunk in chunks:
         recognizer.feed(chunk)

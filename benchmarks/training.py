@@ -16,20 +16,21 @@ from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 
+from corpora import DATA
+
+from kouling_host.evaluation.trials import Method, run_trials
+from kouling_host.export.compiler import compile_bundle
+from kouling_host.features.cache import cached_samples
+from kouling_host.training.recipes import BEST_SETTINGS, TrainingPlan, train_model
 from kouling_models.commands_file import read_commands
 from kouling_models.manifest import Clip, read_manifest
 
-DATA = Path(os.environ.get("KOULING_DATA", "../shared/data"))
 ZH = ("zh-read/train.csv", "zh-words")
 AR = ("ar-commands/train.csv", "ar-commands")
 
 
 def kouling(clips: list[Clip], words: str, settings: dict) -> tuple[float, str]:
     """Recipe gmm with an empty feature cache. Like its peers, it fits no confidence here."""
-    from kouling_host.evaluation.trials import Method, run_trials
-    from kouling_host.export.compiler import compile_bundle
-    from kouling_host.features.cache import cached_samples
-    from kouling_host.training.recipes import BEST_SETTINGS, TrainingPlan, train_model
 
     commands = read_commands(DATA / words / "commands.txt")
     plan = TrainingPlan(commands=commands, gmm=replace(BEST_SETTINGS, **settings), calibrated=False)

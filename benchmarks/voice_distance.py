@@ -3,12 +3,12 @@
 python benchmarks/voice_distance.py
 """
 
-import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from corpora import DATA
 
 from kouling.wav import write_wav
 from kouling_host.augment.bluetooth import through_cvsd
@@ -20,7 +20,6 @@ from kouling_host.clustering.table import build_table, extend_table
 from kouling_host.features.cache import cached_samples
 from kouling_models.manifest import Clip, read_manifest
 
-DATA = Path(os.environ.get("KOULING_DATA", "../shared/data"))
 FIRST_WORDS = ("数字", "语音", "语言", "识别", "北京")  # no close pair is split between the halves
 SENTENCES = 4
 

@@ -11,6 +11,8 @@ import numpy as np
 import soxr
 from pocketsphinx import Decoder, Endpointer
 
+from kouling.wav import to_int16
+
 RATE, CHUNK_SECONDS = 16_000, 0.02
 
 
@@ -64,7 +66,7 @@ class PocketSphinx:
 
 
 def _upsampled(samples: np.ndarray) -> bytes:
-    return (soxr.resample(samples, 8000, RATE).clip(-1, 1) * 32767).astype(np.int16).tobytes()
+    return to_int16(soxr.resample(samples, 8000, RATE)).tobytes()
 
 
 def _chunks(samples: np.ndarray) -> list[bytes]:

@@ -49,9 +49,8 @@ class Decision:
         self._unjudged: list[Spotted] = []
         # Commands in a row, waiting for the pause after the last, each with any stop that it hid.
         self._run: list[tuple[Verdict, Match | None]] = []
-        self._missed_ends: dict[
-            Command, int
-        ] = {}  # where each was last rejected, though said apart
+        # Where each command was last rejected, though it was said apart from other speech.
+        self._missed_ends: dict[Command, int] = {}
         self._accepted_end = 0
         self._movement_end = -self._pause  # of the last command that another may follow directly
         self._speech_start: int | None = None
@@ -117,9 +116,6 @@ class Decision:
 
     def _objection(self, spotted: Spotted, odds: float) -> Reason | None:
         match, thresholds = spotted.best, self._bundle.thresholds
-        # Most matches are hopeless, and need no look at their surroundings.
-        if odds < self._threshold(match, min(thresholds.movement, thresholds.movement_in_talk)):
-            return Reason.LOW_CONFIDENCE
         if odds < self._threshold(match, self._needed_to_move(spotted)) or self._is_broken(match):
             return Reason.LOW_CONFIDENCE
         if spotted.lead < thresholds.tie:
@@ -140,10 +136,10 @@ class Decision:
         for verdict, hidden in run:
             if is_alone:
                 yield verdict
+            elif hidden and (stop := self._as_stop(hidden)):
+                yield stop
             else:
-                yield (hidden and self._as_stop(hidden)) or replace(
-                    verdict, rejected=Reason.NOT_ALONE
-                )
+                yield replace(verdict, rejected=Reason.NOT_ALONE)
         if run and not is_alone:
             self._movement_end, self._accepted_end = -self._pause, 0
 

@@ -18,11 +18,11 @@ LONGEST_WAIT_SECONDS = 0.36
 class Pacer:
     def __init__(self, bundle: Bundle) -> None:
         front_end, timing = bundle.front_end, bundle.timing
-        self._before, self._margins = front_end.before, front_end.before + front_end.after
+        self._margins = front_end.before + front_end.after
         self._frame, self._step = timing.stride * HOP, timing.block * HOP
         self.longest = max(timing.frames(LONGEST_WAIT_SECONDS) * self._frame, self._step)
         self._buffer = np.zeros(self._margins + 2 * self.longest, np.float32)
-        self._filled = self._before
+        self._filled = front_end.before
         self._steadiness = Steadiness()
         self._held = 0  # quiet samples, kept in case a soft consonant began in them
         self.samples_used = self.samples_skipped = 0

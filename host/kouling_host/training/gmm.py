@@ -15,7 +15,7 @@ from kouling_host.parallel import progress, report, spread
 from kouling_host.training import reestimation, tying
 from kouling_host.training.checkpoints import Checkpoints
 from kouling_host.training.hmms import Aligned, Hmms, sample_of
-from kouling_host.training.passes import Passes, PassResult
+from kouling_host.training.passes import Passes, PassResult, context_stats
 from kouling_host.training.utterances import Utterance
 from kouling_models.arrays import Floats, Ints
 from kouling_models.errors import KoulingError
@@ -76,9 +76,10 @@ class GmmTrainer:
 
     def _refined(self, hmms: Hmms, data: list[Aligned]) -> tuple[Hmms, list[Aligned]]:
         """Align all of a large corpus, and estimate from it twice."""
+        _, variance = self._mean_and_variance(data)
         for realign in progress((True, False), "Re-estimating on everything", 2):
             result = self._one_pass(hmms, data, realign)
-            data, variance = result.applied_to(data), self._mean_and_variance(data)[1]
+            data = result.applied_to(data)
             mixtures = reestimation.reestimate(hmms.mixtures, result.stats, variance)
             hmms = Hmms(hmms.inventory, mixtures, result.visits)
         return hmms, data
@@ -132,7 +133,7 @@ class GmmTrainer:
         return self._checkpoints.next_pass(data, run)
 
     def _tied(self, inventory: Inventory, data: list[Aligned]) -> Inventory:
-        stats = self._passes.context_stats(inventory, data)
+        stats = context_stats(inventory, data, self._passes.frames, self._passes.weight)
         most = min(self._settings.most_tied_states, int(stats.moments[:, 0].sum() ** 0.5))
         return tying.tie_states(inventory, stats, most, _FRAMES_PER_TIED_STATE)
 

@@ -1,9 +1,10 @@
 """One pass over the corpus: align each utterance, and add up the statistics."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class PassResult:
     stats: MixtureStats
     visits: Floats
 
+    def __add__(self, other: "PassResult") -> "PassResult":
+        return PassResult(
+            self.paths + other.paths, self.stats + other.stats, self.visits + other.visits
+        )
+
     def applied_to(self, data: list[Aligned]) -> list[Aligned]:
         return list(map(_moved, data, self.paths)) if self.paths else data
 
@@ -53,21 +59,7 @@ class Passes:
         self, hmms: Hmms, data: list[Aligned], realign: bool, trust_guesses: bool
     ) -> PassResult:
         work = partial(self._run_batch, hmms, realign, trust_guesses)
-        parts = spread(work, batches(data, _BATCH_CLIPS))
-        total = next(parts)
-        for part in parts:
-            total = PassResult(
-                total.paths + part.paths, total.stats + part.stats, total.visits + part.visits
-            )
-        return total
-
-    def context_stats(self, inventory: Inventory, data: list[Aligned]) -> tying.ContextStats:
-        work = partial(self._batch_context_stats, inventory)
-        parts = spread(work, batches([item for item in data if item.fits], _BATCH_CLIPS), "Tying")
-        total = next(parts)
-        for part in parts:
-            total = tying.merged([total, part])
-        return total
+        return reduce(add, spread(work, batches(data, _BATCH_CLIPS)))
 
     def frames(self, item: Aligned) -> Floats:
         return self._arrays(item.utterance.clip)[0]
@@ -80,17 +72,11 @@ class Passes:
         for item in batch:
             features, levels = self._arrays(item.utterance.clip)
             if realign:
-                path: Alignment | None = item.alignment
-                if not item.utterance.is_background:
-                    path = align(
-                        features, item.alignment, inventory, hmms.mixtures, stay, SHORTEST_PAUSE
-                    )
-                    path = path and trimmed(path, levels, inventory, SHORTEST_PAUSE)
-                paths.append(path)
-                item = _moved(item, path)
+                paths.append(_realigned(item, features, levels, hmms, stay))
+                item = _moved(item, paths[-1])
             frames.append(features)
             states.append(item.alignment.states(inventory))
-            weights.append(self._weight(item) if item.fits or trust_guesses else 0.0)
+            weights.append(self.weight(item) if item.fits or trust_guesses else 0.0)
         all_frames, all_states = np.concatenate(frames), np.concatenate(states)
         frame_weights = np.repeat(weights, [len(f) for f in frames])
         visits = count_visits(all_states[frame_weights > 0], inventory.state_count)
@@ -103,13 +89,7 @@ class Passes:
             stats += accumulate(hmms.mixtures, all_frames[speech], np.full(len(speech), background))
         return PassResult(paths, stats, visits)
 
-    def _batch_context_stats(
-        self, inventory: Inventory, batch: Sequence[Aligned]
-    ) -> tying.ContextStats:
-        parts = [(self.frames(item), item.alignment, self._weight(item)) for item in batch]
-        return tying.context_stats(parts, inventory)
-
-    def _weight(self, item: Aligned) -> float:
+    def weight(self, item: Aligned) -> float:
         return item.utterance.weight if self._weigh_speakers else 1.0
 
     def _arrays(self, clip: Clip) -> tuple[Floats, Floats]:
@@ -127,6 +107,30 @@ class Passes:
             self._held[clip] = arrays
             self._held_bytes += frames.nbytes
         return arrays
+
+
+def context_stats(
+    inventory: Inventory,
+    data: list[Aligned],
+    frames: Callable[[Aligned], Floats],
+    weight: Callable[[Aligned], float],
+) -> tying.ContextStats:
+    """Of the utterances that fit their text."""
+
+    def of_batch(batch: Sequence[Aligned]) -> tying.ContextStats:
+        return tying.context_stats(((frames(a), a.alignment, weight(a)) for a in batch), inventory)
+
+    parts = spread(of_batch, batches([item for item in data if item.fits], _BATCH_CLIPS), "Tying")
+    return reduce(lambda *pair: tying.merged(pair), parts)
+
+
+def _realigned(
+    item: Aligned, features: Floats, levels: Floats, hmms: Hmms, stay: Floats
+) -> Alignment | None:
+    if item.utterance.is_background:
+        return item.alignment
+    path = align(features, item.alignment, hmms.inventory, hmms.mixtures, stay, SHORTEST_PAUSE)
+    return path and trimmed(path, levels, hmms.inventory, SHORTEST_PAUSE)
 
 
 def _moved(item: Aligned, path: Alignment | None) -> Aligned:

@@ -120,7 +120,8 @@ def _network_model(
         return model
     model = with_speaker_space(model, data)
     lists = min(len(held_out), 40 if is_words else 120)
-    return calibrate(model, Recordings(held_out, inventory, plan.sounds), lists, plan.seed)
+    sounds = replace(plan.sounds, foreign=())  # calibration draws no scenes of talk
+    return calibrate(model, Recordings(held_out, inventory, sounds), lists, plan.seed)
 
 
 def _hold_out(data: list[Aligned], rng: np.random.Generator) -> tuple[list[Aligned], list[Aligned]]:

@@ -37,7 +37,7 @@ def train_network(
     seed: int,
     start: Model | None = None,
 ) -> tuple[Network, Hmms]:
-    """`start` lends its network, and its Gaussians too if it has this `inventory`."""
+    """`start` lends its network, and its Gaussians become the background."""
     from kouling_host.training.network.fitting import fit
 
     lookahead = start.network.lookahead if start and start.network else starts.LOOKAHEAD
@@ -47,8 +47,6 @@ def train_network(
     rng = np.random.default_rng(seed)
     if start is None or start.network is None:
         network, mixtures = starts.random_start(scenes(0), inventory.state_count, rng)
-    elif start.inventory is inventory:
-        network, mixtures = start.network, start.mixtures
     else:
         network = start.network
         mixtures = starts.gaussians_for(network, start.mixtures, scenes(0), inventory, rng)

@@ -12,7 +12,7 @@ from kouling_host.features.cache import FeatureCache
 from kouling_host.lexicon.units import UnitKind
 from kouling_host.training import tying
 from kouling_host.training.hmms import Aligned
-from kouling_host.training.passes import Passes
+from kouling_host.training.passes import context_stats
 from kouling_host.training.pieces import Piece, joined, pause
 from kouling_models.arrays import Floats, Ints
 from kouling_models.front_end import FrontEnd
@@ -42,7 +42,9 @@ def coarser(
     data = [replace(item, alignment=_relabelled(item.alignment, fine, coarse)) for item in data]
     if fine.kind is UnitKind.WORD:
         return coarse, data
-    stats = Passes(cache, 0.0, weigh_speakers=True, seed=0).context_stats(coarse, data)
+    stats = context_stats(
+        coarse, data, lambda a: cache.features(a.utterance.clip), lambda a: a.utterance.weight
+    )
     most = min(_MOST_STATES, int(0.6 * stats.moments[:, 0].sum() ** 0.5))
     return tying.tie_states(coarse, stats, most, fewest_frames=300), data
 
@@ -55,10 +57,8 @@ def examples(scene: Piece, inventory: Inventory, front_end: FrontEnd, lookahead:
     def late(values: Ints, frames: int) -> Ints:
         return np.pad(values, (frames, 0))[: len(heard)]
 
-    states, tones = (
-        late(heard, lookahead),
-        late(alignment.per_frame(alignment.tones)[middle], lookahead),
-    )
+    states = late(heard, lookahead)
+    tones = late(alignment.per_frame(alignment.tones)[middle], lookahead)
     coming = np.any([late(heard, i + 1) != SILENCE_STATE for i in range(COMING_FRAMES)], axis=0)
     earlier = late(heard, SECOND_LOOK) != SILENCE_STATE
     labels = np.stack([states, tones, coming, earlier], axis=1).astype(np.int16)
