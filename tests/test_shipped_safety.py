@@ -1,6 +1,7 @@
 """What the shipped model must refuse and must still obey, on real people's spliced words."""
 
 import importlib.util
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,7 @@ from kouling.recognizer import recognize_clip
 from kouling_host.acoustic.model import load_model
 from kouling_host.export.compiler import compile_bundle
 from kouling_models.formats.bundle import SHIPPED, load_bundle
+from kouling_models.formats.confidence import OF_SHORT
 from kouling_models.formats.manifest import read_manifest
 from requirements import require
 from spliced import bundle_of, count_stops, in_a_row, takes, trimmed
@@ -43,6 +45,17 @@ def test_a_phrase_that_differs_by_a_syllable_moves_nothing(data, listed):
 
 def test_the_same_phrase_moves_when_it_is_listed(data):
     assert count_moved(bundle_of("中国上海"), phrases(data, "中国", "上海")) >= 20
+
+
+def test_a_word_of_the_dictionary_refuses_what_the_sounds_alone_would_pass(data):
+    bundle, clips = bundle_of("up", "down"), read_manifest(data / "en-commands/other.csv")
+    said = [clip.read() for clip in clips if clip.text == "off"][:40]
+    english_rows = bundle.second.confidence.english
+    rows = {name: row for name, row in english_rows.rivals.items() if name not in OF_SHORT}
+    confidence = replace(bundle.second.confidence, english=replace(english_rows, rivals=rows))
+    without = replace(bundle, second=replace(bundle.second, confidence=confidence))
+    assert count_moved(bundle, said) < 0.7 * count_moved(without, said)
+    assert count_moved(bundle, [np.pad(x, 2400) for x in english(data, "up")]) >= 20
 
 
 @pytest.mark.parametrize("gap", [0, 0.3, 0.7])

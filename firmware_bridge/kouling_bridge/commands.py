@@ -90,6 +90,8 @@ def mode_number(commands: Sequence[CommandLike], name: str | None) -> int:
 
 
 def encode_slots(command: CommandLike, slots: Mapping[str, Value]) -> Arguments:
+    if unknown := slots.keys() - {slot.name for slot in command.slots}:
+        raise ValueError(f"{command.text!r} has no slot {min(unknown)!r}")
     return tuple(s.argument(slots[s.name]) if s.name in slots else None for s in command.slots)
 
 

@@ -72,9 +72,10 @@ def in_parallel(
 def in_batches(
     work: Callable[[Item], Result], items: Sequence[Item], description: str = ""
 ) -> Iterator[Result]:
-    """For milliseconds of Python on each of many clips, which threads would not speed up."""
-    size = min(len(items) // (4 * cpu_count()) + 1, _LARGEST_BATCH)
-    parts = batches(items, size) if len(items) > _FEWEST_FOR_PROCESSES else [items]
+    """For milliseconds of work on each clip, of which threads can share only a part."""
+    if len(items) <= _FEWEST_FOR_PROCESSES:
+        return in_parallel(work, items, description)
+    parts = batches(items, min(len(items) // (4 * cpu_count()) + 1, _LARGEST_BATCH))
     return chain.from_iterable(
         in_parallel(partial(_each, work), parts, description, processes=True)
     )

@@ -246,6 +246,8 @@ def test_the_controller_switches_mode_and_is_told_of_it_of_a_pending_command_and
         link.set_pending(1, {"distance": 0.29})
         assert link.drain(30)
         link.set_pending(None)
+        with pytest.raises(ValueError, match="no slot 'distanse'"):
+            link.send(1, slots={"distanse": 0.29})
         link.send(1, slots={"distance": 0.29})
         assert link.drain(30)
         news.clear()

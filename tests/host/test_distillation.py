@@ -74,7 +74,7 @@ def test_a_stored_teacher_scores_as_it_was_trained(torch, tmp_path, monkeypatch)
     # In floats throughout, since Whisper magnifies rounding until it has been trained with it.
     monkeypatch.setattr(distillation, "has_bfloat16", lambda _: True)
     monkeypatch.setattr(with_int8_products, "__wrapped__", lambda graph: graph)
-    module = distillation._teacher(12, DistillationSettings(2, WHISPER_TINY))
+    module = distillation._teacher(12, DistillationSettings(2, teacher=WHISPER_TINY), None)
     features, model = torch.randn(60, 65), load_model("zh")
     before = module(features).detach().numpy()
     for name, weight in module.named_parameters():
@@ -85,14 +85,15 @@ def test_a_stored_teacher_scores_as_it_was_trained(torch, tmp_path, monkeypatch)
         replace(teacher, digest="0").encoder()
     replace(model, teacher=teacher).save(tmp_path / "model")
     graph = load_model(tmp_path / "model").with_teacher().second_pass.encoder
-    found = StreamingGraph(graph)(features.numpy())
-    assert np.abs(found - after).mean() < 0.05 * np.abs(before - after).mean()
+    resumed = distillation._teacher(12, DistillationSettings(2, teacher=WHISPER_TINY), teacher)
+    for found in (StreamingGraph(graph)(features.numpy()), resumed(features).detach().numpy()):
+        assert np.abs(found - after).mean() < 0.05 * np.abs(before - after).mean()
 
 
 def test_both_passes_learn_beside_a_teacher_and_forget_little(data, monkeypatch):
     monkeypatch.setattr("kouling_host.recipes.calibrate", lambda model, *_: model)
     clips, old, saved = read_manifest(data / "zh-read/train.csv")[:40], load_model("zh"), []
-    settings = DistillationSettings(2, WHISPER_TINY)
+    settings = DistillationSettings(2, 1, WHISPER_TINY)
     settings = replace(settings, students=replace(settings.students, epoch_frames=1200))
     distil_model(old, clips, OwnSounds(), settings, 0, saved.append)
     assert saved[0].teacher.size == WHISPER_TINY

@@ -104,6 +104,12 @@ def test_likely_other_sentences_reject(compiled, listed, others):
     assert [text for text in others if not is_rejected(heard(graph, text))] == []
 
 
+def test_only_a_short_command_gets_everyday_phrases(compiled):
+    graph = compiled("go to bed\nturn the big red wheel")
+    assert is_rejected(heard(graph, "go on"))
+    assert heard(graph, "turn on") == []
+
+
 def test_negations_are_in_the_languages_of_the_movements(compiled):
     mandarin, english = compiled("前進\nstop"), compiled("go\n停止")
     assert heard(mandarin, "不要") == heard(english, "do not") == [NEGATION]

@@ -16,7 +16,7 @@ from kouling.recognizer import Recognizer, recognize_clip
 from kouling_host.acoustic.model import MODEL_FORMAT, load_model
 from kouling_host.export.compiler import compile_bundle
 from kouling_models.errors import KoulingError
-from kouling_models.formats.bundle import BUNDLE_FORMAT, load_bundle
+from kouling_models.formats.bundle import BUNDLE_FORMAT, SHIPPED, load_bundle
 from requirements import require
 from stored import FIXTURES, takes
 
@@ -149,6 +149,29 @@ BAD += [(f"{kind}.model", *case) for kind, *case in BAD_MODELS]
 def test_the_fault_is_named(tmp_path, name, key, change, message):
     with pytest.raises(KoulingError, match=f"{name} .*{message}"):
         load(altered(tmp_path, name, key, change))
+
+
+@pytest.mark.parametrize(
+    ("key", "change", "message"),
+    [
+        ("plain_columns", lambda a: a + 10_000, "plain_columns has a value outside"),
+        ("sounds", lambda a: a[1:], "vocabulary.sounds has shape"),
+        ("lists.English.words", lambda a: a * 2, "out of order"),
+        ("lists.English.beginnings", lambda a: a[::-1].copy(), "out of order"),
+        ("lists.English.endings", lambda a: a * [1, 100], "out of order"),
+        (
+            "lists.English.endings",
+            lambda a: np.indices(a.shape)[0].clip(1) * [1, 0] - [1, 0],
+            "long",
+        ),
+    ],
+)
+def test_an_unsound_vocabulary_is_named(tmp_path, key, change, message):
+    fields, arrays = BUNDLE_FORMAT.read(SHIPPED / "robot-en.bundle", lambda *both: both)
+    arrays[f"vocabulary.{key}"] = change(arrays[f"vocabulary.{key}"])
+    BUNDLE_FORMAT.write(tmp_path / "bundle", fields, arrays)
+    with pytest.raises(KoulingError, match=message):
+        load_bundle(tmp_path / "bundle")
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from kouling.decoder.history import LEAD_IN_SECONDS, Excerpt
-from kouling.decoder.rivals import rival_gains
+from kouling.decoder.rivals import Rivals
 from kouling.decoder.search import WIDEST_MARGIN, Match
 from kouling_models.arrays import Floats, Ints
-from kouling_models.formats.confidence import MEASURES, PASS_MEASURES, RIVAL_MEASURES
+from kouling_models.formats.confidence import (
+    ANOTHER_WORD,
+    MEASURES,
+    PASS_MEASURES,
+    RIVAL_MEASURES,
+    SHORT,
+)
 from kouling_models.formats.graph import CERTAIN, ENGLISH_SHARE, FILLER, Graph
 from kouling_models.front_end.features import HOP
 
@@ -62,19 +69,19 @@ def measures(
     duration = math.log(min(len(states) * frame_seconds / count, 0.3) / 0.3)
     toneless = max(1 - 2 * np.count_nonzero(toned_lengths) / count, 0)
     closeness = math.exp(-margin / 4) - math.exp(-WIDEST_MARGIN / 4)
-    words = 1 + np.count_nonzero(graph.ends_word[states[entered][:-1]])
-    context = [duration, toneless, english, noise, -closeness, words <= 2 - (english > 0.5)]
+    context = [duration, toneless, english, noise, -closeness]
     values = [1, math.log(count), *fits[0], *fits[1], *context]
     return np.array(values + [0] * (len(MEASURES) - len(values)), float)
 
 
+@lru_cache(8)  # several rules may ask about one match
 def measures_in(
     excerpt: Excerpt,
     match: Match,
     span: tuple[int, int] | None = None,
     margin: float = WIDEST_MARGIN,
 ) -> Floats:
-    """Of the match, or of the frames in `span`."""
+    """Of the match, or of the frames in `span`. Copy the result before changing it."""
     start, end = span or match.span
     states, noise = (
         match.states[start - match.start : end - match.start],
@@ -86,11 +93,15 @@ def measures_in(
 
 def with_rivals(values: Floats, excerpt: Excerpt, match: Match, room: tuple[int, int]) -> Floats:
     """`values` with the match's rivals measured, which may reach into `room`."""
+    if not len(match.graph.free_columns):
+        return values
     reach, seconds = excerpt.timing.frames(LEAD_IN_SECONDS), excerpt.timing.frame_seconds
     passes = excerpt.between(max(room[0], match.start - reach), min(room[1], match.end + reach))
-    gains = np.arcsinh(rival_gains(match.graph, passes, match.states, seconds) / _SLIGHT_GAIN)
-    values = values.copy()
-    values[-2 * len(RIVAL_MEASURES) :][: gains.size] = gains.ravel()
+    rivals, values = Rivals(match.graph, passes, match.states, seconds), values.copy()
+    gains = rivals.gains().ravel()
+    values[MEASURES.index(RIVAL_MEASURES[0]) :][: len(gains)] = np.arcsinh(gains / _SLIGHT_GAIN)
+    if excerpt.vocabulary and (gain := rivals.gain_of_a_word(excerpt.vocabulary)) is not None:
+        values[[MEASURES.index(ANOTHER_WORD), SHORT]] = math.asinh(gain / _SLIGHT_GAIN), 1
     return values
 
 
@@ -106,6 +117,7 @@ def _own_language(graph: Graph, scores: Floats, frames: Ints, states: Ints) -> f
     return -(math.log(max(own.sum() / len(own), 0.1)) ** 2)
 
 
+@lru_cache(8)
 def noise_beside(excerpt: Excerpt, match: Match) -> list[float]:
     """Before the match and after it: from 0 in quiet, to 1 when the sound is as loud as it."""
     start, end = ((at - excerpt.start) * excerpt.timing.stride * HOP for at in match.span)

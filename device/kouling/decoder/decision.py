@@ -140,7 +140,9 @@ class Decision:
             verdicts = [self._explained(verdicts[0], search)]
         samples = self._history.sound(self._start, self._now).copy()
         verdicts = [replace(verdict, breath=self._breath, samples=samples) for verdict in verdicts]
-        self._search, self._stops, self._spent, self._breath = None, [], self._now, self._breath + 1
+        if verdicts or self._stops:  # and not a click, whose frames may yet begin a word
+            self._spent = self._now
+        self._search, self._stops, self._breath = None, [], self._breath + 1
         yield from verdicts
 
     def _explained(self, rejection: Verdict, search: Search) -> Verdict:

@@ -1,6 +1,6 @@
 """The recent stream, and excerpts of it as one pass or both hear them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from kouling_models.audio.reading import SAMPLE_RATE
 from kouling_models.formats.bundle import Bundle, Timing
 from kouling_models.formats.confidence import Confidence
 from kouling_models.formats.graph import COMING_FRAMES, SPEECH, SPEECH_COMING, SPEECH_EARLIER
+from kouling_models.formats.vocabulary import Vocabulary
 from kouling_models.front_end.features import HOP
 
 TALK_MEMORY_SECONDS = 1.2  # in which other speech makes a command less likely
@@ -28,6 +29,7 @@ class Excerpt:
 
     timing: Timing
     confidence: Confidence
+    vocabulary: Vocabulary | None
     start: int
     end: int
     passes: tuple[Floats, ...]  # (frames, columns) each
@@ -40,9 +42,9 @@ class Excerpt:
         """The speech that a pause may hold."""
         return 0.15 if self.is_screening else 0.06
 
-    def slack(self, crowding: float = 0.0) -> float:
-        """In log-odds. Candidates amid speech are many, and each second pass is dear."""
-        return self.is_screening * (7.0 - 4.0 * crowding)
+    def slack(self, is_stop: bool = False) -> float:
+        """In log-odds. Stops are sought amid all speech, and each second pass is dear."""
+        return self.is_screening * (3.0 if is_stop else 6.0)
 
     @cached_property
     def scores(self) -> Floats:
@@ -89,7 +91,8 @@ class History:
         bundle, timing = self._bundle, self._bundle.timing
         speech = self._speech(start - timing.frames(TALK_MEMORY_SECONDS), end) ** CERTAINTY
         heard = (self.scores.between(start, end),), self.sound(start, end), speech
-        return Excerpt(timing, bundle.first.confidence, start, end, *heard, bool(bundle.second))
+        confidence, is_screening = bundle.first.confidence, bool(bundle.second)
+        return Excerpt(timing, confidence, bundle.vocabulary, start, end, *heard, is_screening)
 
     def sound(self, start: int, end: int) -> Samples:
         """Of these frames, and of the lookahead after them."""
@@ -106,7 +109,9 @@ class History:
         shared = speech[first.timing.frames(TALK_MEMORY_SECONDS) :][: len(scores)]
         shared[:] = np.sqrt(shared * scores[: len(shared), SPEECH].clip(0) ** CERTAINTY)
         passes = (*first.passes, scores[: end - start])
-        return Excerpt(first.timing, second.confidence, start, end, passes, first.samples, speech)
+        return replace(
+            first, confidence=second.confidence, passes=passes, speech=speech, is_screening=False
+        )
 
     def _speech(self, start: int, end: int) -> Floats:
         timing = self._bundle.timing

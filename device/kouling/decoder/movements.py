@@ -10,6 +10,7 @@ from kouling.decoder.search import WIDEST_MARGIN, Match, Search
 from kouling.decoder.verdict import Verdict, adjusted, values_of
 from kouling.events import Reason
 from kouling_models.commands.command_set import Command
+from kouling_models.formats.confidence import OF_ITS_LENGTH
 from kouling_models.formats.graph import NONE
 
 
@@ -50,9 +51,13 @@ def judge_movement(
         return replace(verdict, rejected=Reason.UNSURE_VALUE)
     values = with_rivals(values, excerpt, match, room)
     against = excerpt.confidence.against_rivals(values)
-    if against < usual:
+    odds = min(odds, *(against.pop(name, odds) for name in OF_ITS_LENGTH))
+    longer_or_shorter = min(against.values(), default=odds)
+    if odds < threshold:
+        verdict = replace(verdict, rejected=Reason.LOW_CONFIDENCE)
+    elif longer_or_shorter < usual:
         verdict = replace(verdict, rejected=Reason.UNLISTED, threshold=usual)
-    return replace(verdict, measures=values, log_odds=min(odds, against))
+    return replace(verdict, measures=values, log_odds=min(odds, longer_or_shorter))
 
 
 def _spans(match: Match) -> dict[int, tuple[int, int]]:

@@ -3,6 +3,7 @@
 import os
 import timeit
 from collections.abc import Callable
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -38,8 +39,9 @@ class Scorer:
         if self._transform:
             features = self._transform(features)
         size = self._bundle.timing.longest_block
+        layout = self._bundle.timing.stride, self._bundle.columns
         blocks = (features[at : at + size] for at in range(0, len(features), size))
-        scores = np.concatenate([_run(self._bundle, self._graphs, block) for block in blocks])
+        scores = np.concatenate([_run(self._graphs, block, *layout) for block in blocks])
         skipped = min(self._rows_to_skip, len(scores))
         self._rows_to_skip -= skipped
         return np.asarray(scores[skipped:])
@@ -56,20 +58,26 @@ def score_clip(bundle: Bundle, samples: Samples) -> Floats:
 
 def score_again(bundle: Bundle, second: Pass, samples: Samples) -> Floats:
     """The second pass's scores of one utterance, which is a whole number of frames long."""
+    return _scored_again(
+        second, bundle.timing.stride, bundle.columns, samples.astype("f").tobytes()
+    )
+
+
+@lru_cache(2)  # a stop's search and the commands' may ask for the same, and so may an early start
+def _scored_again(second: Pass, stride: int, columns: int, sound: bytes) -> Floats:
     front_end = second.front_end
     # Zeros at the cuts would click.
-    features = front_end.inner_features(
-        np.pad(samples, (front_end.before, front_end.after), "reflect")
-    )
+    padded = np.pad(np.frombuffer(sound, "f"), (front_end.before, front_end.after), "reflect")
     threads = min(os.cpu_count() or 1, _MOST_THREADS) if is_slow(second) else 1
-    return _run(bundle, _graphs(second, threads=threads), features)
+    return _run(_graphs(second, threads=threads), front_end.inner_features(padded), stride, columns)
 
 
 def try_out(bundle: Bundle) -> None:
     """A scorer can load, and fail only when it runs. Loading one late would also delay a stop."""
     if bundle.first not in _TRIED:
         silence = np.zeros(_TRIAL_FRAMES * bundle.timing.stride * HOP, np.float32)
-        trials = timeit.repeat(lambda: score_clip(bundle, silence), repeat=3, number=1)
+        repeat = 3 if bundle.second else 1  # only a second pass has use for the time
+        trials = timeit.repeat(lambda: score_clip(bundle, silence), repeat=repeat, number=1)
         _TRIED[bundle.first] = seconds = min(trials)
         for second in (own.second for own in bundle.hearers if own.second):
             _TRIED[second] = seconds * len(second.encoder) / max(len(bundle.first.encoder), 10**6)
@@ -87,9 +95,9 @@ def _graphs(*passes: Pass, threads: int = 1) -> _Graphs:
     return encoder, [StreamingGraph(own.head) for own in passes]
 
 
-def _run(bundle: Bundle, graphs: _Graphs, frames: Floats) -> Floats:
+def _run(graphs: _Graphs, frames: Floats, stride: int, columns: int) -> Floats:
     encoder, heads = graphs
-    shape = (len(frames) // bundle.timing.stride, len(heads) * bundle.columns)
+    shape = (len(frames) // stride, len(heads) * columns)
     hidden = encoder(frames) if encoder else frames
     frames = np.hstack([head(hidden) for head in heads])
     # NaN is below no threshold, so it would be accepted.

@@ -5,7 +5,7 @@ What it hears depends on the audio alone, so starting early changes no result.
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from threading import Thread
 
 from kouling.decoder.scorer import is_slow, score_again
@@ -24,7 +24,7 @@ class Rescorer:
 
     def expect(self, start: int, samples: Samples, is_likely: Callable[[], bool]) -> None:
         """An utterance from frame `start` seems to end within these samples."""
-        scores, thread = cache(partial(self._score, samples.copy())), None
+        scores, thread = partial(self._score, samples.copy()), None
         # One at a time, so that no stop ever queues behind a pass that is no longer wanted.
         if self._starts_early and not (self._latest and self._latest.is_alive()) and is_likely():
             self._latest = thread = Thread(target=_try, args=[scores], name="second-pass")

@@ -32,7 +32,7 @@ def judge_stop(
     is_among_commands: bool = False,
 ) -> Verdict:
     """It needs more for each side on which it has no pause. Speech before `since` was a stop."""
-    values, is_spoken = measures_in(excerpt, match), np.zeros(2, bool)
+    values, is_spoken = measures_in(excerpt, match).copy(), np.zeros(2, bool)
     if not is_among_commands:
         speech = (excerpt.speech_before(match.start, since=since), excerpt.speech_after(match.end))
         is_spoken = np.greater(speech, excerpt.stray_seconds)
@@ -41,7 +41,7 @@ def judge_stop(
         values[CROWDING] = np.maximum(is_spoken, drowned).mean()
     odds, own = excerpt.confidence.of_stop(values)
     usual = own.stop_alone + float(values[CROWDING]) * (own.stop_in_speech - own.stop_alone)
-    threshold = adjusted(usual, command, sensitivity) - excerpt.slack(values[CROWDING])
+    threshold = adjusted(usual, command, sensitivity) - excerpt.slack(is_stop=True)
     reason = Reason.LOW_CONFIDENCE if odds < threshold else None
     reason = Reason.NOT_ALONE if match.counts_only_alone and is_spoken.any() else reason
     return Verdict(match.start, match.end, reason, command, match, values, odds, threshold)

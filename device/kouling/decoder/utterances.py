@@ -1,6 +1,7 @@
 """The one result of an utterance: a stop, or movements if nothing else was said, or a rejection."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from kouling.decoder.confidence import measures_in
@@ -36,8 +37,10 @@ class UtteranceJudge:
             verdicts = verdicts if self._holds_the_stop(verdicts, stops) else []
         for verdict in [*stops, *verdicts][-1:]:
             is_try = verdict.command and verdict.rejected is not Reason.NOT_ALONE
-            excerpt = self._history.excerpt(start, search.frames)
-            if not verdict.rejected or (is_try and not self._follows_talk(excerpt, verdict.start)):
+            excerpt = partial(self._history.excerpt, start, search.frames)
+            if not verdict.rejected or (
+                is_try and not self._follows_talk(excerpt(), verdict.start)
+            ):
                 self._last = verdict
         return verdicts
 
@@ -48,11 +51,14 @@ class UtteranceJudge:
                 m.end for m in row if m.command == NEGATION and self._is_plausible(excerpt, m)
             )
             self._negations = [*self._negations[-1:], *negations]
-        # A longer command that fits a little better must not hide a stop that follows a shorter.
+        stop = self._stop_in(excerpt, row) or self._hidden_stop(excerpt, search, row)
+        return [stop] if stop else self._movements_in(excerpt, search, row)
+
+    def _hidden_stop(self, excerpt: Excerpt, search: Search, row: list[Match]) -> Verdict | None:
+        """A longer command that fits a little better must not hide a stop after a shorter one."""
         after = sum(row[-1].span) // 2 if row else excerpt.end
         other = search.best_row_ending(self._stop_finals, _LONGEST_ROW, after)
-        stop = self._stop_in(excerpt, row) or (other[1:] and self._stop_in(excerpt, other))
-        return [stop] if stop else self._movements_in(excerpt, search, row)
+        return self._stop_in(excerpt, other) if other[1:] else None
 
     def _stop_in(self, excerpt: Excerpt, row: list[Match]) -> Verdict | None:
         stops = [match for match in row if match.command >= 0 and self._command(match).stop]
@@ -113,7 +119,7 @@ class UtteranceJudge:
         verdict = judge_movement(excerpt, search, match, room, command, sensitivity, is_crowded)
         gaps = (match.start + 1 - end for end in self._negations)
         if not verdict.rejected and any(0 <= g <= self._frames(TALK_MEMORY_SECONDS) for g in gaps):
-            return replace(verdict, rejected=Reason.NEGATED, threshold=100)
+            return replace(verdict, rejected=Reason.NEGATED)
         others = tuple(self._commands[n] for n in match.graph.homophones_at(match.node))
         return replace(verdict, homophones=others)
 
@@ -136,7 +142,7 @@ class UtteranceJudge:
     def _is_plausible(self, excerpt: Excerpt, match: Match) -> bool:
         """As lenient as for a stop, for what can only keep the robot still."""
         odds, thresholds = excerpt.confidence.of_stop(measures_in(excerpt, match))
-        return odds >= thresholds.stop_alone - excerpt.slack(crowding=1)
+        return odds >= thresholds.stop_alone - excerpt.slack(is_stop=True)
 
     def _follows_talk(self, excerpt: Excerpt, start: int, command: Command | None = None) -> bool:
         """Commands do not count as talk, nor does a missed try at this one."""

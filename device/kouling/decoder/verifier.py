@@ -7,10 +7,9 @@ from kouling.decoder.history import LEAD_IN_SECONDS, Excerpt, History
 from kouling.decoder.search import Search
 from kouling.decoder.verdict import Verdict
 from kouling.events import Reason
-from kouling_models.formats.confidence import CROWDING
 
 Ruling = Callable[[Excerpt, Search], list[Verdict]]  # in the order of time
-_FINAL = (Reason.NOT_ALONE, Reason.LONG_PAUSE)
+_FINAL = (Reason.NOT_ALONE, Reason.LONG_PAUSE, Reason.NEGATED)
 _SURE_STOP = 3.0  # log-odds over the threshold amid speech
 
 
@@ -21,23 +20,19 @@ def verified(history: History, search: Search, start: int, end: int, rule: Rulin
     if not (excerpt.is_screening and verdicts):
         return verdicts
     first = verdicts[0]
+    is_stop = bool(first.command and first.command.stop)
     is_hopeless = first.log_odds < first.threshold or first.rejected in _FINAL
-    if is_hopeless or _is_sure_stop(excerpt, first):
-        crowding = 0.0 if first.measures is None else first.measures[CROWDING]
-        return [replace(first, threshold=first.threshold + excerpt.slack(crowding))]
-    if not (first.command and first.command.stop):  # which may lean on the commands before it
+    if is_hopeless or (is_stop and _is_sure(excerpt, first)):
+        return [replace(first, threshold=first.threshold + excerpt.slack(is_stop))]
+    if not is_stop:  # which may lean on the commands before it
         start = max(first.start - 2 * excerpt.timing.frames(LEAD_IN_SECONDS), start)
     excerpt = history.with_second_pass(start, end)
     return rule(excerpt, search.again(start, excerpt.scores))
 
 
-def _is_sure_stop(excerpt: Excerpt, verdict: Verdict) -> bool:
+def _is_sure(excerpt: Excerpt, stop: Verdict) -> bool:
     """Such a stop does not wait for the second pass."""
-    if (
-        verdict.rejected
-        or verdict.measures is None
-        or not (verdict.command and verdict.command.stop)
-    ):
+    if stop.rejected or stop.measures is None:
         return False
-    thresholds = excerpt.confidence.for_language(verdict.measures).thresholds
-    return verdict.log_odds >= thresholds.stop_in_speech + _SURE_STOP
+    thresholds = excerpt.confidence.for_language(stop.measures).thresholds
+    return stop.log_odds >= thresholds.stop_in_speech + _SURE_STOP

@@ -1,6 +1,6 @@
 """Timing both passes on this board, for `kouling doctor`."""
 
-import time
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
@@ -48,20 +48,22 @@ def measure_speed(bundle: Bundle) -> Speed:
             recognizer.feed(speech[start : start + FRAME_SAMPLES])
 
     load, first = _seconds(listen), _seconds(lambda: score_clip(bundle, speech))
-    seconds = (_second_pass(own, speech[:_COMMAND_SAMPLES]) for own in (bundle, load_bundle()))
-    return Speed(load / _SPEECH_SECONDS, first / _SPEECH_SECONDS, *seconds)
+    shipped = load_bundle()
+    own = _second_pass(bundle, speech)
+    usual = own if _encoder(bundle) == _encoder(shipped) else _second_pass(shipped, speech)
+    return Speed(load / _SPEECH_SECONDS, first / _SPEECH_SECONDS, own, usual)
 
 
-def _second_pass(bundle: Bundle, samples: Samples) -> float:
-    second = bundle.second
-    return _seconds(lambda: score_again(bundle, second, samples)) if second else 0.0
+def _encoder(bundle: Bundle) -> bytes | None:
+    return bundle.second.encoder if bundle.second else None
+
+
+def _second_pass(bundle: Bundle, speech: Samples) -> float:
+    # The pass remembers what it last heard, so each call gets other speech.
+    commands, second = iter(speech[: 3 * _COMMAND_SAMPLES].reshape(3, -1)), bundle.second
+    return _seconds(lambda: score_again(bundle, second, next(commands))) if second else 0.0
 
 
 def _seconds(work: Callable[[], object]) -> float:
     """The median of three, since the first call may load a network."""
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return median(times)
+    return median(timeit.repeat(work, repeat=3, number=1))

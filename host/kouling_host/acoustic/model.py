@@ -1,6 +1,7 @@
 """A trained model at full precision, and its file."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from kouling_models.errors import KoulingError
 from kouling_models.formats.bundle import SHIPPED
 from kouling_models.formats.confidence import Confidence
 from kouling_models.formats.container import Arrays, Fields, FileFormat, prefixed, under
+from kouling_models.formats.vocabulary import WordList, lists_from_arrays, lists_to_arrays
 from kouling_models.front_end.features import FrontEnd
 
 MODEL_FORMAT = FileFormat(
@@ -57,6 +59,7 @@ class Model:
     network: Network | None = None
     second_pass: SecondPass | None = None
     teacher: Teacher | None = None
+    word_lists: Mapping[str, WordList] = field(default_factory=dict)  # that the confidence weighs
     commands: CommandSet | None = None  # what `export` compiles unless it is told otherwise
     space: SpeakerSpace | None = None
     transform: Floats | None = None  # (F + 1, F) on a GMM's features, the last row an offset
@@ -119,6 +122,7 @@ class Model:
             **prefixed("network", _network_arrays(self.network) if self.network else {}),
             **prefixed("second_pass", _second_arrays(self.second_pass) if self.second_pass else {}),
             **prefixed("teacher", self.teacher.to_arrays() if self.teacher else {}),
+            **prefixed("word_lists", lists_to_arrays(self.word_lists)),
             **prefixed("space", self.space.to_arrays() if self.space else {}),
             **({} if self.transform is None else {"transform": self.transform}),
             **{name: getattr(self, name) for name in _VECTORS},
@@ -136,7 +140,7 @@ def load_model(name: Path | str) -> Model:
 
 
 def _parts(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+    return {part.name: getattr(record, part.name) for part in fields(record)}
 
 
 def _network_arrays(network: Network) -> Arrays:
@@ -176,6 +180,7 @@ def _build(header: Fields, arrays: Arrays) -> Model:
         teacher=Teacher.from_parts(header["teacher"], teacher)
         if (teacher := under("teacher", arrays))
         else None,
+        word_lists=lists_from_arrays(under("word_lists", arrays)),
         commands=CommandSet.from_dict(header["commands"]) if header["commands"] else None,
         space=SpeakerSpace.from_arrays(space) if (space := under("space", arrays)) else None,
         transform=arrays.get("transform"),

@@ -11,7 +11,7 @@ from kouling_host.acoustic.speaker_space import SpeakerSpace
 from kouling_host.acoustic.whisper_weights import WHISPER_SMALL, WHISPER_TINY
 from kouling_host.lexicon.units import SILENCE
 from kouling_models.formats.checks.common import check_commands, check_front_end
-from kouling_models.formats.checks.parts import MAX_LOOKAHEAD, check_confidence
+from kouling_models.formats.checks.parts import MAX_LOOKAHEAD, check_confidence, check_word_list
 from kouling_models.formats.checks.values import (
     TINY,
     WHOLE,
@@ -54,6 +54,8 @@ def check_model(model: "Model") -> None:
     _check_inventory(model.inventory, states)
     if model.second_pass and (tuning := model.second_pass.tuning) is not None:
         check_array("second_pass.tuning", tuning, (2, states + TONES + 1, up_to(MAX_WIDTH)))
+    for listed in model.word_lists.values():
+        check_word_list(listed, int(model.inventory.lengths.sum()))
     size = features = model.front_end.dimension
     if model.network:
         _check_network(model.network, features)

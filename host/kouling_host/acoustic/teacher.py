@@ -58,9 +58,19 @@ class Teacher:
                 "from; empty Hugging Face's cache, and export again"
             )
         for tensor in matrices:
-            up, down = (_floats(under(f"{tensor.name}.{n}", self.changes)) for n in ("up", "down"))
-            tensor.raw_data = (pretrained.pop(tensor.name) + up.T @ down).tobytes()
+            up, down = self.factors(tensor.name)
+            tensor.raw_data = (pretrained.pop(tensor.name) + up @ down).tobytes()
         return with_int8_products.__wrapped__(model.SerializeToString())  # too large to cache
+
+    def factors(self, matrix: str) -> tuple[Floats, Floats]:
+        """Their product is the change to that pretrained matrix."""
+        up, down = (_floats(under(f"{matrix}.{name}", self.changes)) for name in ("up", "down"))
+        return up.T, down
+
+    def whole_weights(self) -> Arrays:
+        """Those that were trained in full, such as the biases and the last layer."""
+        tensors = onnx.load_from_string(self.skeleton).graph.initializer
+        return {t.name: numpy_helper.to_array(t) for t in tensors if t.raw_data}
 
     def to_fields(self) -> Fields:
         confidence = self.confidence.to_fields()

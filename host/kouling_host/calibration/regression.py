@@ -7,11 +7,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from kouling_models.arrays import Bools, Floats
-from kouling_models.formats.confidence import MEASURES, RIVAL_MEASURES, in_both_passes
+from kouling_models.formats.confidence import MEASURES, RIVAL_MEASURES, in_both_passes, weights_of
 
 LOWEST = -6.0  # log-odds; no threshold is set below it
 OF_RIVALS = in_both_passes(RIVAL_MEASURES)
-OF_THE_PATH = tuple(name for name in MEASURES if name not in (*OF_RIVALS, "short"))
+OF_THE_PATH = MEASURES[: MEASURES.index(OF_RIVALS[0])]
+FEWEST_TO_FIT = 20  # of each class
 _RIDGE = 1.5
 _ANY_SIGN = (
     "bias",
@@ -37,6 +38,13 @@ def fit_weights(
     least = {name: 0 if keeps_signs and name not in _ANY_SIGN else None for name in used}
     bounds = [(least[name], None) if name in used else (0, 0) for name in MEASURES]
     return np.asarray(minimize(cost, np.zeros(len(MEASURES)), jac=True, bounds=bounds).x)
+
+
+def fitted(right: Floats, false: Floats, used: Collection[str], keeps_signs: bool = True) -> Floats:
+    """The log-odds are those of a match that was as likely right as false before it was heard."""
+    is_right = np.arange(len(right) + len(false)) < len(right)
+    weights = fit_weights(np.concatenate([right, false]), is_right, used, keeps_signs=keeps_signs)
+    return weights + weights_of({"bias": np.log((len(false) + 1) / (len(right) + 1))})
 
 
 def threshold_for(false_odds: Sequence[float] | Floats, allowed: float) -> float:

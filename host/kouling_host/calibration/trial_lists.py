@@ -1,82 +1,77 @@
 """Invented lists of commands, each with augmented speech to try it on."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from kouling_host.acoustic.inventory import Inventory
+from kouling_host.acoustic.model import Model
 from kouling_host.augment.noise import add_noise, generated_noise, power
+from kouling_host.calibration.confusions import Confusions
 from kouling_host.calibration.near_misses import (
     Edit,
     Spelling,
     mispronounced,
     rival,
-    sounds,
     words_of,
 )
-from kouling_host.lexicon.units import FILLER_UNIT, Unit, UnitKind
+from kouling_host.calibration.trials import Saying, TrialList, distinct
+from kouling_host.lexicon.units import FILLER_UNIT, Unit, UnitKind, is_english
 from kouling_host.training.augmenter import lone_phrase, said_alone, without_long_ends
 from kouling_host.training.pieces import Piece, Voice, joined, pause
 from kouling_host.training.recordings import Recordings
 from kouling_models.arrays import Samples
 
-_CLIPS_A_LIST = 30
-_OTHER_COMMANDS = 40
-_LONG_LIST = 100  # commands, so that a little speech stands for much more with ten
-_USUAL_LENGTHS = {1: 0.14, 2: 0.42, 3: 0.18, 4: 0.12, 6: 0.08, 10: 0.06}  # in syllables or words
-_RIVAL_LENGTHS = {2: 0.15, 3: 0.35, 4: 0.25, 5: 0.15, 8: 0.1}
-_RIVALS = [None, None, *Edit, Edit.ADDED, Edit.CHANGED]
-
-
-@dataclass(frozen=True, eq=False)
-class Saying:
-    samples: Samples
-    said: Spelling
-    is_talk: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class TrialList:
-    commands: list[Spelling]
-    sayings: list[Saying]
-    are_stops: bool = False
+_SHORT_SAYINGS, _LONGER_SAYINGS = 40, 21  # in each list
+_STRAYS, _MOST_PHRASES = 3, 2400
+_USUAL_LENGTHS = {1: 0.14, 2: 0.56, 3: 0.2, 4: 0.1}  # in syllables or words
+_RIVAL_LENGTHS = {2: 0.12, 3: 0.3, 4: 0.22, 5: 0.14, 7: 0.12, 12: 0.1}
 
 
 class ListMaker:
-    def __init__(
-        self, recordings: Recordings, inventory: Inventory, knows_noise: bool, seed: int
-    ) -> None:
-        self._recordings, self._inventory, self._knows_noise = recordings, inventory, knows_noise
-        self._augmenter = recordings.augmenter(np.random.default_rng(seed))
-        words: list[Spelling] = [
-            (Unit(name),) for name in inventory.names[1:] if name != FILLER_UNIT
-        ]
-        self._words = words if inventory.kind is UnitKind.WORD else []
+    def __init__(self, recordings: Recordings, model: Model, seed: int) -> None:
+        self._recordings, self._inventory = recordings, model.inventory
+        self._knows_noise, rng = model.network is not None, np.random.default_rng(seed)
+        self._augmenter = recordings.augmenter(rng)
+        names = (name for name in self._inventory.names[1:] if name != FILLER_UNIT)
+        is_of_words = self._inventory.kind is UnitKind.WORD
+        self._words: list[Spelling] = [(Unit(name),) for name in names if is_of_words]
+        self._phrases = [] if is_of_words else self._short_phrases(rng)
+        self._confusions = None if is_of_words else Confusions(model, self._phrases)
 
-    def with_near_misses(self, rng: np.random.Generator) -> TrialList:
-        """Nearly half of what is said is a command. Most of the rest only just is not."""
-        sayings = [self._lone(rng) for _ in range(_CLIPS_A_LIST)]
+    @property
+    def is_english(self) -> bool:
+        return 2 * sum(is_english(units[0].name) for units in self._phrases) > len(self._phrases)
+
+    def of_movements(self, drawn: int, rng: np.random.Generator) -> TrialList:
+        """Each saying is tried on itself, on near misses, and on the nearest of `drawn` phrases."""
         if self._words:
             kept = rng.permutation(len(self._words))[: -(-2 * len(self._words) // 3)]
+            sayings = [self._lone(rng) for _ in range(30)]
             return TrialList([self._words[i] for i in kept], sayings)
-        listed = [saying.said for saying in sayings[::2]]
-        near = [
-            mispronounced(saying.said, self._inventory, self._knows_noise, rng)
-            for saying in sayings[1::2] + sayings[::8]
-        ]
-        for kind in _RIVALS * 3 * (self._inventory.kind is UnitKind.PHONE):
-            sayings.append(saying := self._lone(rng, _RIVAL_LENGTHS))
-            listed.append(rival(saying.said, kind, self._phrase(rng), rng) if kind else saying.said)
-        others = [self._phrase(rng) for _ in range(_OTHER_COMMANDS)]
-        return TrialList(_distinct([*others, *near, *listed]), [*sayings, *self._talk(1, rng)])
+        short = [self._with_strays(self._lone(rng), drawn, rng) for _ in range(_SHORT_SAYINGS)]
+        longer = (self._lone(rng, _RIVAL_LENGTHS) for _ in range(_LONGER_SAYINGS))
+        edited = [self._with_edits(saying, rng) for saying in longer]
+        return TrialList.of([*short, *edited, *self._talk(1, rng)])
 
-    def of_other_speech(self, rng: np.random.Generator) -> TrialList:
-        """Short commands, as most are, with words that were not meant for them."""
-        if self._words:
-            return TrialList(self._words, [])
-        sayings = [self._lone(rng) for _ in range(_CLIPS_A_LIST)]
-        return TrialList(_distinct(self._phrase(rng) for _ in range(_LONG_LIST)), sayings)
+    def _with_strays(self, saying: Saying, drawn: int, rng: np.random.Generator) -> Saying:
+        assert self._confusions
+        strays, drawn = self._confusions.nearest(saying.samples, saying.said, drawn, _STRAYS, rng)
+        # A command with a near neighbour in its list shows what the margin is worth.
+        lists = [[saying.said, *strays[: rng.integers(2)]]]
+        lists += [[self._mispronounced(saying, rng)]] * int(rng.integers(2))
+        return replace(saying, lists=lists, strays=strays, drawn=drawn)
+
+    def _with_edits(self, saying: Saying, rng: np.random.Generator) -> Saying:
+        kinds = list(Edit) if self._inventory.kind is UnitKind.PHONE else []
+        others = (self._phrases[n] for n in rng.integers(len(self._phrases), size=len(kinds)))
+        edits = [rival(saying.said, *own, rng) for own in zip(kinds, others, strict=True)]
+        commands = [saying.said, *edits, self._mispronounced(saying, rng)]
+        return replace(saying, lists=[[own] for own in commands])
+
+    def _mispronounced(self, saying: Saying, rng: np.random.Generator) -> Spelling:
+        return mispronounced(saying.said, self._inventory, self._knows_noise, rng)
 
     def of_stops(self, stranger: "ListMaker", rng: np.random.Generator) -> TrialList:
         """Stops that are said alone and amid talk, and other speech in either language."""
@@ -88,7 +83,7 @@ class ListMaker:
             for maker, count in ((self, 5), (stranger, 5))
             for saying in (*maker._talk(count, rng), *(maker._lone(rng) for _ in range(2 * count)))
         ]
-        return TrialList(_distinct(stops), [*said, *others], are_stops=True)
+        return TrialList(distinct(stops), [*said, *others], are_stops=True)
 
     def _lone(self, rng: np.random.Generator, lengths: dict[int, float] = _USUAL_LENGTHS) -> Saying:
         share_said_alone = 0.45 if lengths is _USUAL_LENGTHS else 0
@@ -138,14 +133,15 @@ class ListMaker:
             samples = self._heard(Piece(recording.samples, recording.alignment), rng)
             yield Saying(samples, recording.alignment.spelling(self._inventory), is_talk=True)
 
-    def _phrase(self, rng: np.random.Generator) -> Spelling:
-        """Two syllables, or an English word or two of about that length."""
-        recording = self._recordings.draw(rng)
-        for length in (1, 2, 3):
-            units = lone_phrase(recording, length, None, rng).alignment.spelling(self._inventory)
-            if self._is_long_enough(units):
-                break
-        return units
+    def _short_phrases(self, rng: np.random.Generator) -> list[Spelling]:
+        """From the corpus: two syllables, or an English word or two of about that length."""
+        phrases = []
+        for words in map(words_of, self._recordings.spellings()):
+            for at in range(len(words)):
+                runs = (sum(words[at : at + length], ()) for length in (1, 2, 3))
+                phrases += [*islice(filter(self._is_long_enough, runs), 1)]
+        phrases = distinct(phrases or self._recordings.spellings())
+        return [phrases[n] for n in rng.permutation(len(phrases))[:_MOST_PHRASES]]
 
     def _is_long_enough(self, units: Spelling) -> bool:
         return len(units) >= (2 if self._inventory.kind is UnitKind.SYLLABLE else 4)
@@ -156,8 +152,3 @@ class ListMaker:
         noise = generated_noise(len(dry.samples), rng)
         samples = add_noise(dry.samples, power(dry.samples), noise, rng.uniform(22, 40))
         return np.asarray(samples * np.float32(0.4) / (np.abs(samples).max() + np.float32(1e-6)))
-
-
-def _distinct(spellings: Iterable[Spelling]) -> list[Spelling]:
-    """Of spellings that differ only in twin sounds, the last is kept."""
-    return list({sounds(units): units for units in spellings}.values())

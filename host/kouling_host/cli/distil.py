@@ -33,7 +33,10 @@ def distil(
     ] = None,
     epochs: Annotated[
         int, typer.Option(min=2, help="Hours of augmented speech to make and train on.")
-    ] = 12,
+    ] = 10,
+    later_epochs: Annotated[
+        int, typer.Option(min=0, help="More such hours, in which only the two passes learn.")
+    ] = 10,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     encoding: EncodingOption = DEFAULT_ENCODING,
     layout: LayoutOption = Layout.AUTO,
@@ -55,7 +58,7 @@ def distil(
         model,
         read_corpora(corpora, encoding, layout),
         OwnSounds(read_sounds(noise or []), read_sounds(rooms or [])),
-        DistillationSettings(epochs),
+        DistillationSettings(epochs, later_epochs),
         seed,
         lambda trained: replace(trained, commands=listed).save(output),
     )

@@ -2,19 +2,23 @@
 
 from importlib.metadata import version
 
+import numpy as np
+
 from kouling_host.acoustic.model import Model
 from kouling_host.acoustic.quantising import with_int8_products
 from kouling_host.export.feature_targets import feature_targets
 from kouling_host.export.head import first_head, second_head
 from kouling_host.export.listing import with_readings
 from kouling_host.export.scoring import timing_for
-from kouling_host.export.search_graph import Columns, compile_graph
+from kouling_host.export.search_graph import FIRST_SENONE_COLUMN, Columns, compile_graph
+from kouling_host.export.vocabulary import plain_states
 from kouling_host.grammar import CompiledCommands, WordGraph, compile_commands
 from kouling_host.lexicon.spellings import spellings_of
-from kouling_host.lexicon.units import UnitKind
+from kouling_host.lexicon.units import UnitKind, is_english
 from kouling_models.commands.command_set import CommandSet
 from kouling_models.formats.bundle import Bundle, Pass, speaker_digest
 from kouling_models.formats.graph import Graph
+from kouling_models.formats.vocabulary import ENGLISH_WORDS, TONE_CHOICES, Vocabulary
 
 
 def compile_bundle(
@@ -65,6 +69,7 @@ def compile_bundle(
         columns=columns.count,
         timing=timing_for(model),
         graph=graph,
+        vocabulary=_vocabulary(model, columns),
         spellings=spellings_of(inventory.names) if inventory.kind is UnitKind.PHONE else (),
         origin=(
             f"kouling {version('kouling')}, recipe {origin.recipe}{passes}, "
@@ -73,3 +78,21 @@ def compile_bundle(
         speakers=tuple(sorted(map(speaker_digest, origin.speakers))),
         feature_targets=feature_targets(model.space, columns) if model.space else None,
     )
+
+
+def _vocabulary(model: Model, columns: Columns) -> Vocabulary | None:
+    """In the languages of the commands."""
+    languages = {is_english(name) for name, _ in [*columns.plain][1:]}
+    lists = {k: own for k, own in model.word_lists.items() if (k == ENGLISH_WORDS) in languages}
+    if not lists:
+        return None
+    plain, shown = (
+        plain_states(model.inventory),
+        dict(zip(columns.plain, columns.plain_columns, strict=True)),
+    )
+    numbers = {state: number for number, own in enumerate(plain.values()) for state in own}
+    sounds = np.zeros(columns.count, np.int32)
+    sounds[FIRST_SENONE_COLUMN:][: len(columns.senones)] = [
+        numbers[own.states[0]] * TONE_CHOICES + own.tone for own in columns.senones
+    ]
+    return Vocabulary(lists, np.array([shown.get(place, 0) for place in plain]), sounds)

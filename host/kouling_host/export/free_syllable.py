@@ -1,23 +1,25 @@
-"""The classes of states that any syllable passes through, for a command's rivals."""
+"""The classes of plain states that any syllable passes through, for a command's rivals."""
 
-from functools import lru_cache
+from collections.abc import Sequence
 
 import numpy as np
 
-from kouling_host.acoustic.inventory import SILENCE_STATE, Inventory
+from kouling_host.acoustic.inventory import Inventory
+from kouling_host.export.vocabulary import Place, place_of
 from kouling_host.lexicon.english import VOWELS
-from kouling_host.lexicon.units import UnitKind, is_english
-from kouling_models.arrays import Bools
+from kouling_host.lexicon.units import is_english
 
 
-@lru_cache(4)
-def free_syllable_states(inventory: Inventory) -> tuple[tuple[int, ...], ...]:
-    """Silence, then the four quarters of a Mandarin syllable, then those of an English one."""
-    if inventory.kind is not UnitKind.PHONE:
+def free_syllable_classes(
+    inventory: Inventory, places: Sequence[Place]
+) -> tuple[tuple[int, ...], ...]:
+    """Of `places`: silence, the four quarters of a Mandarin syllable, and those of an English."""
+    if not places:
         return ()
-    units = np.repeat(np.arange(len(inventory.names)), inventory.lengths)
-    names = np.array(inventory.names)[units]
-    progress = (np.arange(len(units)) - inventory.first_row[units] + 0.5) / inventory.lengths[units]
+    units = zip(inventory.names, inventory.lengths, strict=True)
+    lengths = {place_of(name, 0)[0]: length for name, length in units}
+    names = np.array([name for name, _ in places])
+    progress = np.array([(at + 0.5) / lengths[name] for name, at in places])
     initial, final = np.char.endswith(names, "-"), np.char.startswith(names, "-")
     vowel = np.isin(names, list(VOWELS))
     consonant = np.array([*map(is_english, names)]) & ~vowel
@@ -28,8 +30,4 @@ def free_syllable_states(inventory: Inventory) -> tuple[tuple[int, ...], ...]:
         vowel,
         consonant | vowel & (progress >= 0.5),
     ]
-
-    def states(positions: Bools) -> tuple[int, ...]:
-        return tuple(np.unique(inventory.tying[positions]).tolist()) or (SILENCE_STATE,)
-
-    return ((SILENCE_STATE,), *map(states, [*mandarin, *english]))
+    return ((0,), *(tuple(np.flatnonzero(own).tolist()) or (0,) for own in (*mandarin, *english)))

@@ -94,7 +94,7 @@ def _scores(
     filler, senones, free = _senone_scores(onnx, model, bounds, columns, gaussians, tones)
     certain, tones = onnx.op("Pow", speech, 0.0), onnx.op("Softmax", tones, axis=1)
     if free:
-        free.append(onnx.op("Div", onnx.slice(shares, 1, 2, 1), onnx.op("Add", speech, 1e-12)))
+        free.insert(1, onnx.op("Div", onnx.slice(shares, 1, 2, 1), onnx.op("Add", speech, 1e-12)))
     return speech, [filler, certain, tones, senones, units, *free, best_unit]
 
 
@@ -102,7 +102,7 @@ def _senone_scores(
     onnx: OnnxBuilder, model: Model, bounds: Ints, columns: Columns, gaussians: str, tones: str
 ) -> tuple[str, str, list[str]]:
     """The filler's score against the best Gaussian, and against the filler those of each senone
-    set and of a free syllable's parts, if the model has those."""
+    set and of a free syllable's parts and the plain states, if the model has those."""
     scoring, best = scoring_for(model), onnx.op("ReduceMax", gaussians, axes=[1])
     silence = onnx.slice(gaussians, 0, int(bounds[SILENCE_STATE + 1]), 1)
     states = sorted({state for own in columns.senones for state in own.states} - {SILENCE_STATE})
@@ -122,12 +122,16 @@ def _senone_scores(
     if wanted.any():
         tone_gaps = onnx.op("Sub", tones, onnx.op("ReduceMax", tones, axes=[1]))
         senones = onnx.op("Gemm", tone_gaps, scoring.tone_weight * wanted, senones)
-    free = []
-    if columns.free:
-        classes = [[g for s in own for g in range(*bounds[s : s + 2])] for own in columns.free]
-        gaps = onnx.op("Sub", _pooled(onnx, "ReduceMax", gaussians, classes), best)
-        free = [onnx.op("Sub", onnx.op("Mul", gaps, scoring.acoustic_scale), filler)]
-    return filler, onnx.op("Sub", senones, filler), free
+    if not columns.free:
+        return filler, onnx.op("Sub", senones, filler), []
+    groups = [
+        [g for state in own for g in range(*bounds[state : state + 2])]
+        for own in columns.plain.values()
+    ]
+    gaps = onnx.op("Sub", _pooled(onnx, "ReduceMax", gaussians, groups), best)
+    plain = onnx.op("Sub", onnx.op("Mul", gaps, scoring.acoustic_scale), filler)
+    free = _pooled(onnx, "ReduceMax", plain, columns.free)
+    return filler, onnx.op("Sub", senones, filler), [free, *[plain] * columns.shows_plain]
 
 
 def _log_priors(model: Model) -> Floats:

@@ -1,7 +1,7 @@
 """A graph of words to the robot's graph of states, and the frame scores that it needs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -11,11 +11,13 @@ import numpy as np
 from kouling_host.acoustic.inventory import SILENCE_STATE, SILENCE_UNIT
 from kouling_host.acoustic.model import Model
 from kouling_host.acoustic.network import TONES
-from kouling_host.export.free_syllable import free_syllable_states
+from kouling_host.export.free_syllable import free_syllable_classes
 from kouling_host.export.scoring import scoring_for
+from kouling_host.export.vocabulary import Place, plain_states
 from kouling_host.grammar import WordArc, WordGraph
 from kouling_host.lexicon.pinyin import NEUTRAL_TONE
 from kouling_host.lexicon.units import (
+    SILENCE,
     TWINS,
     Unit,
     UnitKind,
@@ -26,9 +28,11 @@ from kouling_host.lexicon.units import (
 from kouling_models.arrays import Ints
 from kouling_models.errors import KoulingError
 from kouling_models.formats.checks.parts import MAX_STATES
-from kouling_models.formats.graph import CERTAIN, FIXED_COLUMNS, FREE_COLUMNS, NONE, Graph
+from kouling_models.formats.graph import CERTAIN, FIXED_COLUMNS, FREE_COLUMNS, NEGATION, NONE, Graph
 
 FIRST_SENONE_COLUMN = FIXED_COLUMNS + TONES
+# In score. A negation need only beat other speech, and must not outbid an accented command.
+_NEGATION_COST = 12.0
 _WORD_PARTS = 3  # a whole word is judged by its worst third
 
 Context = frozenset[int]  # the units that may stand on one side
@@ -48,18 +52,29 @@ class Columns:
 
     senones: tuple[SenoneSet, ...]
     units: tuple[tuple[int, ...], ...]  # each the states whose posteriors add up to a unit's
-    free: tuple[tuple[int, ...], ...]  # the states of each of `Graph.free_columns` but the last
+    plain: Mapping[Place, tuple[int, ...]]  # the plain states of the graph's languages
+    free: tuple[tuple[int, ...], ...]  # which of those make each of `Graph.free_columns`
+    shows_plain: bool  # whether they have columns too, which only a vocabulary needs
 
     @property
     def free_columns(self) -> Ints:
-        first = FIRST_SENONE_COLUMN + len(self.senones) + len(self.units)
-        return first + np.arange(FREE_COLUMNS if self.free else 0)
+        return self._first_free + np.arange(FREE_COLUMNS if self.free else 0)
+
+    @property
+    def plain_columns(self) -> Ints:
+        return (
+            self._first_free
+            + len(self.free_columns)
+            + np.arange(len(self.plain) * self.shows_plain)
+        )
 
     @property
     def count(self) -> int:
-        return (
-            FIRST_SENONE_COLUMN + len(self.senones) + len(self.units) + len(self.free_columns) + 1
-        )
+        return self._first_free + len(self.free_columns) + len(self.plain_columns) + 1
+
+    @property
+    def _first_free(self) -> int:
+        return FIRST_SENONE_COLUMN + len(self.senones) + len(self.units)
 
 
 @dataclass(frozen=True)
@@ -87,7 +102,14 @@ def compile_graph(model: Model, words: WordGraph) -> tuple[Graph, Columns]:
     nodes = np.arange(max(arc.target for arc in arcs) + 1)
     firsts = (arc for arc in words.arcs if arc.stop and arc.source == 0)
     short = [arc.target for arc in firsts if is_too_short_to_spot(arc.units)]
-    columns = Columns(tuple(senones), tuple(units), free_syllable_states(model.inventory))
+    languages = {state.is_english for state in states if state is not _PAUSE}
+    plain = {
+        place: own
+        for place, own in plain_states(model.inventory).items()
+        if place[0] == SILENCE or is_english(place[0]) in languages
+    }
+    free = free_syllable_classes(model.inventory, [*plain])
+    columns = Columns(tuple(senones), tuple(units), plain, free, bool(model.word_lists))
     homophones = [(node, other) for node, own in words.homophones.items() for other in own]
     graph = Graph(
         homophones=np.array(homophones, np.int64).reshape(-1, 2),
@@ -111,6 +133,8 @@ def compile_graph(model: Model, words: WordGraph) -> tuple[Graph, Columns]:
             [FIXED_COLUMNS + s.judged_tone - 1 if s.judged_tone else CERTAIN for s in states]
         ),
     )
+    is_negation = (graph.command == NEGATION) & ~graph.goes_on(graph.command >= 0)
+    graph.log_leave[graph.bounds[1:][is_negation[graph.target]] - 1] -= _NEGATION_COST
     return graph, columns
 
 

@@ -80,9 +80,22 @@ class Automaton:
 
     def words_after(self, node: int) -> Iterator[tuple[Word, int]]:
         """The listed words that may come next, but not values, each with the node after it."""
-        seen, pending = {node}, [node]
-        for source in pending:
+        for source in self._after_skips({node}):
             yield from self.words[source]
+
+    def is_within(self, start: int, end: int, pieces: int) -> bool:
+        """Whether so many syllables or English words can lead from one to the other."""
+        reached = self._after_skips({start})
+        for _ in range(pieces):
+            onward = {arc.target for node in reached for arc in self.arcs[node]}
+            reached = self._after_skips({*reached, *onward})
+        return end in reached
+
+    def _after_skips(self, nodes: set[int]) -> list[int]:
+        """With all that listed sentences skip to from them."""
+        seen, reached = set(nodes), sorted(nodes)
+        for source in reached:
             onward = {target for target, standing in self.skips[source] if not standing} - seen
             seen |= onward
-            pending += sorted(onward)
+            reached += sorted(onward)
+        return reached

@@ -14,6 +14,7 @@ from kouling_models.commands.amounts.words import Standing, Words
 from kouling_models.formats.graph import NONE
 from kouling_models.text.numerals import ENGLISH, MANDARIN
 
+_SHORT_COMMAND = 3  # words, in its shortest sentence
 _MOST_NUMBERS = 16  # of texts that end differently, since each costs about 100 arcs
 
 
@@ -33,10 +34,15 @@ class Rejections:
             negations = self._start_of(other_sentences.NEGATIONS[language], self._final)
             self._automaton.skip(0, negations, Standing.NEGATION)
 
-    def add_everyday_phrases(self, start: int) -> None:
-        """After the first word of a command that has more."""
-        for word, end in [*self._automaton.words_after(start)] if self._is_on else ():
-            if _language(word.readings[0][0]) == ENGLISH and any(self._automaton.words_after(end)):
+    def add_everyday_phrases(self, start: int, final: int) -> None:
+        """After the first word of a short command that has more.
+
+        A longer one is not taken for them, and a row of them could outbid it if it has an accent.
+        """
+        automaton = self._automaton
+        firsts = [*automaton.words_after(start)] if self._is_on else []
+        for word, end in firsts if automaton.is_within(start, final, _SHORT_COMMAND) else ():
+            if _language(word.readings[0][0]) == ENGLISH and any(automaton.words_after(end)):
                 endings = other_sentences.EVERYDAY_ENDINGS
                 self._everyday = self._everyday or self._start_of(endings, self._final)
                 self._automaton.skip(end, self._everyday, Standing.UNLISTED)

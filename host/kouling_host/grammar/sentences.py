@@ -69,7 +69,7 @@ class Sentences:
                 self._add_beside_unit(use)
         except UnreadableTextError as error:
             raise KoulingError(f"{place_of(command)}: {error}") from error
-        self._rejections.add_everyday_phrases(start)
+        self._rejections.add_everyday_phrases(start, final)
 
     def _add(self, template: Template, ends: Ends) -> Ends:
         if isinstance(template, Reference):

@@ -3,6 +3,7 @@
 import gzip
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 
@@ -41,6 +42,11 @@ def segment(run: str) -> list[tuple[str, tuple[str, ...]]]:
         words.append((run[start:end], _readings(word)))
         end = start
     return words[::-1]
+
+
+def all_senses() -> Iterator[tuple[str, str, str]]:
+    """Each word in either script, with a reading and the definitions that go with it."""
+    return ((word, *sense) for word in _entries() for sense in _senses(word))
 
 
 @cache

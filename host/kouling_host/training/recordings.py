@@ -85,6 +85,9 @@ class Recordings:
             else [self]
         )
 
+    def spellings(self) -> list[tuple[Unit, ...]]:
+        return [item.alignment.spelling(self._inventory) for item in self._data]
+
     def draw(self, rng: np.random.Generator) -> Recording:
         return self._recording(self._odds, rng)
 

@@ -17,6 +17,7 @@ from kouling_models.formats.checks.parts import (
     MAX_LOOKAHEAD,
     check_confidence,
     check_graph,
+    check_vocabulary,
 )
 from kouling_models.formats.checks.values import (
     TINY,
@@ -29,6 +30,7 @@ from kouling_models.formats.checks.values import (
 from kouling_models.formats.confidence import Confidence
 from kouling_models.formats.container import Arrays, Fields, FileFormat, prefixed, under
 from kouling_models.formats.graph import FIXED_COLUMNS, Graph
+from kouling_models.formats.vocabulary import Vocabulary
 from kouling_models.front_end.features import HOP, FrontEnd
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
@@ -79,6 +81,7 @@ class Bundle:
     columns: int  # of the frame scores
     timing: Timing
     graph: Graph
+    vocabulary: Vocabulary | None = None
     spellings: tuple[tuple[str, tuple[int, ...]], ...] = ()  # pinyin or phones, by units' numbers
     origin: str = ""
     speakers: tuple[str, ...] = ()  # digests of the names of those whom the model learnt from
@@ -141,6 +144,8 @@ class Bundle:
             if own and own.unadapted:
                 arrays[f"{name}.unadapted"] = np.frombuffer(own.unadapted[0], np.uint8)
                 header[f"unadapted_{name}"] = own.unadapted[1].to_fields()
+        if self.vocabulary:
+            arrays |= prefixed("vocabulary", self.vocabulary.to_arrays())
         if self.feature_targets is not None:
             arrays["feature_targets"] = self.feature_targets
         return header, arrays
@@ -174,6 +179,7 @@ def _build(header: Fields, arrays: Arrays) -> Bundle:
         columns=header["columns"],
         timing=Timing(**header["timing"]),
         graph=Graph(**{f.name: arrays[f"graph.{f.name}"] for f in fields(Graph)}),
+        vocabulary=Vocabulary.from_arrays(own) if (own := under("vocabulary", arrays)) else None,
         spellings=tuple((text, tuple(units)) for text, units in header["spellings"]),
         origin=header["origin"],
         speakers=tuple(header["speakers"]),
@@ -192,6 +198,8 @@ def _check(bundle: Bundle) -> None:
         check_confidence(own.before_adaptation().confidence)
     check_count("columns", bundle.columns, FIXED_COLUMNS, MAX_COLUMNS)
     check_graph(bundle.graph, bundle.commands, bundle.columns)
+    if bundle.vocabulary:
+        check_vocabulary(bundle.vocabulary, bundle.columns)
     texts = (text for text, _ in bundle.spellings)
     check_texts("its origin, a speaker or a spelling", bundle.origin, *bundle.speakers, *texts)
     numbers = np.array([0, *(unit for _, units in bundle.spellings for unit in units)])

@@ -1,6 +1,5 @@
 """A learned confidence: weights on the measures of a match, and thresholds to go with them."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 
@@ -46,14 +45,16 @@ MEASURES = (
     "English",
     "noise",
     "margin",
-    "short",  # one English word, or up to two Mandarin syllables
     "crowding",  # of a stop: from 0 between pauses, to 1 amid speech
     *in_both_passes(RIVAL_MEASURES),
+    "another word",  # of the vocabulary, in the last pass
+    "short",  # 1 if that was measured: for two Mandarin syllables, or up to two English words
 )
-ENGLISH, NOISE, SHORT, CROWDING = map(MEASURES.index, ("English", "noise", "short", "crowding"))
-# In units. People slur some word of a longer one, and its values are judged on their own.
-_LONG_SENTENCE = 24
-_SHORT_PHRASE = 12
+ENGLISH, CROWDING, SHORT = map(MEASURES.index, ("English", "crowding", "short"))
+# Some rivals are only for short commands, and some only for the others.
+OTHER_SOUNDS, ANOTHER_WORD = OF_SHORT = "other sounds", "another word"
+OF_LONGER = "changed", "dropped"
+OF_ITS_LENGTH = *OF_SHORT, "changed"
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Confidence:
     weights: Floats  # against other sounds
     thresholds: Thresholds
     english: "Confidence | None" = None  # for mostly English matches, in a model of two languages
-    # Against the same words with a syllable added, changed or dropped. A movement needs them all.
+    # Against other phrases, such as its own words and one more. A movement must beat them all.
     rivals: Mapping[str, Floats] = field(default_factory=dict)
     stops: Floats | None = None  # against talk in either language; without it, `weights` serve
 
@@ -92,16 +93,11 @@ class Confidence:
         own = self.for_language(values)
         return float(own.weights @ values), own.thresholds
 
-    def against_rivals(self, values: Floats) -> float:
-        own, length = self.for_language(values), values[MEASURES.index("log of the units")]
-        rows = dict(own.rivals)
-        if length > math.log(_LONG_SENTENCE):
-            rows.pop("changed", None)
-        # An accent adds vowels and hesitations to English, and a longer sentence has more of them.
-        allowance = 3 * max(length - math.log(_SHORT_PHRASE), 0) * (values[ENGLISH] > 0.5)
-        return float(
-            min((weights @ values for weights in rows.values()), default=np.inf) + allowance
-        )
+    def against_rivals(self, values: Floats) -> dict[str, float]:
+        """The log-odds against each kind of rival that the match has."""
+        absent = OF_LONGER if values[SHORT] else OF_SHORT
+        rows = self.for_language(values).rivals
+        return {name: float(row @ values) for name, row in rows.items() if name not in absent}
 
     def of_stop(self, values: Floats) -> tuple[float, Thresholds]:
         own = self.for_language(values)
@@ -110,7 +106,7 @@ class Confidence:
     def with_bias(self, change: float) -> "Confidence":
         """For movements alone, since nothing may make a stop harder to hear."""
         shift, english = weights_of({"bias": change}), self.english
-        rivals = {name: row + shift * (name == "changed") for name, row in self.rivals.items()}
+        rivals = {name: row + shift * (name in OF_ITS_LENGTH) for name, row in self.rivals.items()}
         english = english and english.with_bias(change)
         return replace(self, weights=self.weights + shift, english=english, rivals=rivals)
 

@@ -1,7 +1,7 @@
 """Training a teacher, and a model's two passes on what it hears.
 
-The passes learn in the same epochs as the teacher, so its posteriors cost nothing more. Each is
-from before the teacher learnt that frame's label.
+The passes join in the teacher's last epochs, where its posteriors cost nothing more, and go on from
+the finished teacher. Each posterior is from before the teacher learnt that frame's label.
 """
 
 from dataclasses import replace
@@ -42,30 +42,45 @@ def distil(
     """`recordings` are for training and for validation. The result is not calibrated."""
     network, second_pass, students = model.network, model.second_pass, settings.students
     assert network and second_pass  # noqa: PT018
-    make = partial(trainer.examples, model.inventory, students, seed)
-    validation = make(recordings[1], 0, trainer.VALIDATION_SHARE)
+    examples = partial(trainer.examples, model.inventory, students)
+    validation = examples(seed, recordings[1], 0, trainer.VALIDATION_SHARE)
+    # A run that goes on from another must not hear the same speech again.
+    make = partial(examples, int(digest(seed, network.exit), 16))
     torch.manual_seed(seed)
     device, outputs = best_device(), model.inventory.state_count + TONES
     soft = SoftLabels(2 * students.epoch_frames, outputs, settings.soft_share, device)
     loss, soft_loss = (FrameLoss(model.inventory, LossWeights(), own) for own in (None, soft))
-    teacher = SecondPassLoss(_teacher(outputs, settings), loss, soft).to(device)
+    teacher = SecondPassLoss(_teacher(outputs, settings, model.teacher), loss, soft).to(device)
     first = FirstPassLoss(*starts.as_trained(model, network), model.mixtures, soft_loss).to(device)
     second = SecondPassLoss(whisper.as_trained(second_pass.encoder, WHISPER_TINY), soft_loss).to(
         device
     )
     # The exported tones are less their priors, which the training must not unlearn.
     tones = trainer.tone_priors(make(recordings[0], 0, 0.25))
-    for bias in (first.tone_bias, second.tone_bias):
+    for bias in (first.tone_bias, second.tone_bias, teacher.tone_bias):
         bias += bias.new_tensor(tones)
     joining = int(settings.head_start * settings.epochs)
-    pupils = [
-        trainer.first_learner(first, network.lookahead, students.continued_rate, students),
-        trainer.second_learner(second, students),
-    ]
-    learners = [_learner(teacher, settings, soft), *(replace(p, joins=joining) for p in pupils)]
-    name = digest(settings, seed, network.exit, validation.labels, *recordings[0].sounds.arrays)
+
+    def pupils() -> list[Learner]:
+        rate = students.continued_rate
+        own = trainer.first_learner(first, network.lookahead, rate, students)
+        return [own, trainer.second_learner(second, students)]
+
+    teaching = _learner(teacher, settings, soft)
+    learners = [teaching, *(replace(pupil, joins=joining) for pupil in pupils())]
+    origin = seed, network.exit, validation.labels, *recordings[0].sounds.arrays
+    name = digest(replace(settings, later_epochs=0), *origin)
     schedule = Schedule(settings.epochs, rise=settings.warm_up / settings.epochs)
     fit(learners, partial(make, recordings[0]), validation, schedule, folder / f"{name}.pt")
+    if settings.later_epochs:
+        teacher.requires_grad_(False)
+        fit(
+            [replace(teaching, optimisers=()), *pupils()],
+            partial(examples, int(name, 16), recordings[0]),
+            validation,
+            Schedule(settings.later_epochs),
+            folder / f"{digest(settings, *origin)}.pt",
+        )
     for bias in (first.tone_bias, second.tone_bias, teacher.tone_bias):
         bias -= bias.new_tensor(tones)
     return replace(
@@ -77,11 +92,18 @@ def distil(
     )
 
 
-def _teacher(outputs: int, settings: DistillationSettings) -> whisper.WhisperEncoder:
+def _teacher(
+    outputs: int, settings: DistillationSettings, start: Teacher | None
+) -> whisper.WhisperEncoder:
     module, device = whisper.pretrained(settings.teacher, outputs), best_device()
     names = [name for name, layer in module.named_modules() if isinstance(layer, nn.Linear)]
     in_integers = device.type == "cpu" and not has_bfloat16(device)
     make_low_rank(module, names[1:-1], settings.rank, in_integers)
+    if start and start.size == settings.teacher:
+        weights = start.whole_weights()
+        for name in names[1:-1]:
+            weights[f"{name}.up"], weights[f"{name}.down"] = start.factors(f"{name}.weight")
+        module.load_state_dict({name: torch.tensor(weights[name]) for name in module.state_dict()})
     return module
 
 

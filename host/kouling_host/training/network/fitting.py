@@ -95,8 +95,9 @@ def _train(learner: Learner, examples: Examples, epoch: int, schedule: Schedule)
     for step, batch in enumerate(batches):
         learner.module.zero_grad()
         loss, _ = _forward(learner, batch)
-        loss.backward()
-        nn.utils.clip_grad_norm_(learner.module.parameters(), _LARGEST_GRADIENT, foreach=True)
+        if learner.optimisers:
+            loss.backward()
+            nn.utils.clip_grad_norm_(learner.module.parameters(), _LARGEST_GRADIENT, foreach=True)
         for optimiser in learner.optimisers:
             factor = schedule.factor(epoch + (step + 0.5) / len(batches))
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * factor

@@ -20,10 +20,11 @@ class NetworkSettings:
 @dataclass(frozen=True)
 class DistillationSettings:
     epochs: int
+    later_epochs: int = 0  # in which the passes learn on from the finished teacher
     teacher: WhisperSize = WHISPER_SMALL
     rank: int = 32
-    change_rate: float = 1.5e-3  # of the low-rank changes and the new last layer
-    pretrained_rate: float = 4e-4  # of the biases, the norms and the first layer
+    change_rate: float = 1e-3  # of the low-rank changes and the new last layer
+    pretrained_rate: float = 3e-4  # of the biases, the norms and the first layer
     warm_up: float = 0.3375  # epochs
     batch_frames: int = 1000
     head_start: float = 0.5  # the share of the epochs in which the teacher learns alone

@@ -1,14 +1,16 @@
-"""Checks of a search graph and a confidence, which also keep the decoder's memory bounded."""
+"""Checks of a graph, a vocabulary and a confidence. They also bound the decoder's memory."""
 
 import numpy as np
 
 from kouling_models.commands.command_set import CommandSet
 from kouling_models.formats.checks.values import WHOLE, check_array, check_number, require, up_to
 from kouling_models.formats.confidence import MEASURES, Confidence
-from kouling_models.formats.graph import FREE_COLUMNS, NEGATION, NONE, Graph
+from kouling_models.formats.graph import FIXED_COLUMNS, FREE_COLUMNS, NEGATION, NONE, Graph
+from kouling_models.formats.vocabulary import TONE_CHOICES, Vocabulary, WordList
 
 MAX_STATES = 100_000
 MAX_COLUMNS = 20_000
+_MOST_PLAIN_STATES, _MOST_HALVES, _MOST_WORDS, _LONGEST_HALF = 1000, 30_000, 200_000, 32
 # The pause after a command, in hops. Past it the decision would have no frame left to wait for.
 MAX_LOOKAHEAD = 21
 
@@ -54,3 +56,27 @@ def check_graph(graph: Graph, commands: CommandSet, columns: int) -> None:
     is_ordered = (np.diff(graph.source) >= 0).all() and (graph.target >= graph.source).all()
     require(is_ordered and graph.command[0] == NONE, "its graph's arcs are out of order")
     require(len(np.unique(onward)) == nodes - 1, "its graph has a node that no arc reaches")
+
+
+def check_vocabulary(vocabulary: Vocabulary, columns: int) -> None:
+    plain = vocabulary.plain_columns
+    (count,) = check_array(
+        "plain_columns", plain, (up_to(_MOST_PLAIN_STATES),), WHOLE, 0, columns - 1
+    )
+    check_array(
+        "vocabulary.sounds", vocabulary.sounds, (columns,), WHOLE, 0, count * TONE_CHOICES - 1
+    )
+    require(columns >= FIXED_COLUMNS + TONE_CHOICES, "its vocabulary has no tones to listen to")
+    for listed in vocabulary.lists.values():
+        check_word_list(listed, count)
+
+
+def check_word_list(listed: WordList, plain_states: int) -> None:
+    check_array("a word list", listed.words, (2, up_to(_MOST_WORDS)), WHOLE, 0)
+    for tree, ends in zip((listed.beginnings, listed.endings), listed.words, strict=True):
+        nodes, _ = check_array("a word list's tree", tree, (up_to(_MOST_HALVES), 2), WHOLE, 0)
+        parents, sounds = tree.T
+        is_tree = (np.diff(parents) >= 0).all() and (parents[1:] < np.arange(1, nodes)).all()
+        is_within = ends.max() < nodes and sounds.max() < plain_states * TONE_CHOICES
+        require(is_tree and is_within, "a word list's tree is out of order")
+    require(max(map(len, listed.levels)) <= _LONGEST_HALF, "a word list has too long a word")
