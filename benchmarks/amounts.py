@@ -1,6 +1,6 @@
 """Amounts, and sentences that must move nothing, streamed at default settings.
 
-    python benchmarks/amounts.py [--model MODEL] [--large] [--dev] [-v] [TEST ...]
+    python benchmarks/amounts.py [--model MODEL] [--small | --large] [--dev] [-v] [TEST ...]
 
 All speech but that of `digits` is synthetic; benchmarks/synthetic.py makes it. `--dev` takes the
 small parts that are kept for choosing designs, and `-v` shows each error.
@@ -15,11 +15,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from corpora import corpus
+from corpora import corpus, model_parser, model_under_test
 from robot import listening_seconds, talk
 
 from kouling.recognizer import ClipResult, recognize_clip
-from kouling_host.acoustic.model import load_model
 from kouling_host.export.compiler import compile_bundle
 from kouling_models.commands.file import read_commands
 from kouling_models.formats.bundle import SHIPPED, Bundle
@@ -50,7 +49,7 @@ TURNS, TURN_SECONDS = 4, 15
 
 class Tests:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
-        self._options, self._folder, self._model = options, folder, load_model(options.model)
+        self._options, self._folder, self._model = options, folder, model_under_test(options)
 
     def digits(self) -> Iterator[str]:
         """Real speech: strings of three, as one slot of 1 to 999."""
@@ -108,7 +107,8 @@ class Tests:
         program = Path(sys.executable).with_name("kouling-host")
         command = [program, "export", self._options.model, "--commands", path, "-o", output]
         before = _children_seconds()
-        subprocess.run(command + ["--large"] * self._options.large, check=True, capture_output=True)
+        sizes = [f"--{size}" for size in ("small", "large") if getattr(self._options, size)]
+        subprocess.run(command + sizes, check=True, capture_output=True)
         yield f"export takes {_children_seconds() - before:.1f} s of processor time"
         bundles = self._bundle(path), self._bundle(SHIPPED / TEN_COMMANDS["zh"])
         turns = np.split(talk("zh-read", TURNS * TURN_SECONDS), TURNS)
@@ -119,7 +119,8 @@ class Tests:
         yield f"its {states:,} states listen at {wide / ten:.2f} times the cost of ten commands"
 
     def _speech(self, language: str, name: str) -> list[Clip]:
-        return corpus(f"synthetic/{language}-{name}-{'dev' if self._options.dev else 'test'}.csv")
+        part = "dev" if self._options.dev else "test"
+        return corpus(f"synthetic/{language}-{name}-{part}.csv")[:: self._options.every]
 
     def _file(self, sentences: Sequence[str], lists: str = "") -> Path:
         """The last sentence is the stop."""
@@ -133,7 +134,7 @@ class Tests:
         return path
 
     def _bundle(self, path: Path) -> Bundle:
-        return compile_bundle(self._model, read_commands(path), large=self._options.large)
+        return compile_bundle(self._model, read_commands(path))
 
     def _with_units(self, language: str, slots: list[str], is_narrow: bool = False) -> Bundle:
         *verbs, stop = VERBS[language]
@@ -188,9 +189,7 @@ def _children_seconds() -> float:
 
 if __name__ == "__main__":
     names = [name for name in vars(Tests) if not name.startswith("_")]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="zh")
-    parser.add_argument("--large", action="store_true", help="use the larger second pass")
+    parser = model_parser(__doc__)
     parser.add_argument("--dev", action="store_true")
     parser.add_argument("-v", "--verbose", action="store_true")
     parser.add_argument("tests", nargs="*", metavar="TEST", help=", ".join(names))

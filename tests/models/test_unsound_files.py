@@ -159,11 +159,6 @@ def test_the_fault_is_named(tmp_path, name, key, change, message):
         ("lists.English.words", lambda a: a * 2, "out of order"),
         ("lists.English.beginnings", lambda a: a[::-1].copy(), "out of order"),
         ("lists.English.endings", lambda a: a * [1, 100], "out of order"),
-        (
-            "lists.English.endings",
-            lambda a: np.indices(a.shape)[0].clip(1) * [1, 0] - [1, 0],
-            "long",
-        ),
     ],
 )
 def test_an_unsound_vocabulary_is_named(tmp_path, key, change, message):

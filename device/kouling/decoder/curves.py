@@ -10,7 +10,7 @@ import numpy as np
 
 from kouling_models.arrays import Floats
 
-_UNREACHED = -1e6
+UNREACHED = -1e6
 
 
 def running_sums(scores: Floats) -> Floats:
@@ -29,7 +29,7 @@ def through(curve: Floats, states: Sequence[Floats] | Floats) -> Floats:
     for sums in states:
         entered = np.maximum.accumulate(curve - sums, axis=-1)
         curve = np.empty_like(entered)
-        curve[..., 0] = _UNREACHED
+        curve[..., 0] = UNREACHED
         np.add(entered[..., :-1], sums[..., 1:], out=curve[..., 1:])
     return curve
 

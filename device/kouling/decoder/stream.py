@@ -1,4 +1,4 @@
-"""The whole decoder, for one unbroken stream at 8 kHz. The robot and calibration both run it."""
+"""The whole decoder, for one unbroken stream at 8 kHz."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

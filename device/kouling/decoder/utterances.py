@@ -101,12 +101,12 @@ class UtteranceJudge:
     ) -> Verdict:
         if match.command < 0:
             odds, thresholds = excerpt.confidence.of(measures_in(excerpt, match))
-            # A near win for a sentence that is not listed may go the other way in both passes.
-            is_open = search.margin_over_listed(match, room[1]) < excerpt.slack()
-            threshold = thresholds.movement - excerpt.slack() if is_open else 100
             is_heard = match.command == UNLISTED and self._is_plausible(excerpt, match)
-            reason = Reason.UNLISTED if is_heard else Reason.NO_MATCH
-            return Verdict(*match.span, reason, log_odds=odds, threshold=threshold)
+            verdict = Verdict(*match.span, Reason.UNLISTED if is_heard else Reason.NO_MATCH)
+            # A near win for a sentence that is not listed may go the other way in both passes.
+            if search.margin_over_listed(match, room[1]) < excerpt.slack():
+                verdict = replace(verdict, threshold=thresholds.movement - excerpt.slack())
+            return replace(verdict, log_odds=odds)
         command, sensitivity = self._command(match), self._sensitivity
         if command.stop:
             stop = self._of_stop(excerpt, match, is_among_commands=False)

@@ -12,6 +12,7 @@ from kouling_host.calibration.near_misses import Edit
 from kouling_host.calibration.regression import (
     FEWEST_TO_FIT,
     LOWEST,
+    MARGIN,
     OF_THE_PATH,
     fitted,
     threshold_for,
@@ -152,7 +153,7 @@ def _confidence(model: Model, hear: Hearing, trials: Trials) -> Confidence:
     stop_weights, alone, amid = _for_stops(hear, weights, trials.stops, rates)
     value = min(movement, float(np.quantile(right @ weights, _VALUES_MISSED)))
     return Confidence(
-        weights,
+        weights + MARGIN,
         Thresholds(movement, amid, alone, value, tie, _CROWDED),
         rivals={name: row + weights_of({"bias": movement}) for name, row in rivals.items()},
         stops=stop_weights,

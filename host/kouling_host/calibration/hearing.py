@@ -14,7 +14,8 @@ from kouling.decoder.scorer import score_clip
 from kouling_host.acoustic.model import Model
 from kouling_host.calibration.near_misses import Edit, Spelling, difference, lies_in, sounds
 from kouling_host.calibration.trials import Saying, TrialList
-from kouling_host.export.compiler import compile_bundle
+from kouling_host.export.compiler import assemble_bundle
+from kouling_host.export.search_graph import compile_graph
 from kouling_host.grammar import WordGraph
 from kouling_host.parallel import batches, in_parallel
 from kouling_models.arrays import Floats
@@ -49,7 +50,7 @@ def bundle_of(
     commands = tuple(Command(n, str(n), are_stops) for n in range(1, len(spellings) + 1))
     words = WordGraph.of_spellings(spellings)
     words = replace(words, arcs=tuple(replace(arc, stop=are_stops) for arc in words.arcs))
-    return compile_bundle(model, CommandSet(commands), words=words, small=small)
+    return assemble_bundle(model, CommandSet(commands), compile_graph(model, words), small=small)
 
 
 def acceptances(model: Model, lists: list[TrialList]) -> list[Acceptance]:

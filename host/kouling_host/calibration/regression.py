@@ -11,7 +11,9 @@ from kouling_models.formats.confidence import MEASURES, RIVAL_MEASURES, in_both_
 
 LOWEST = -6.0  # log-odds; no threshold is set below it
 OF_RIVALS = in_both_passes(RIVAL_MEASURES)
-OF_THE_PATH = MEASURES[: MEASURES.index(OF_RIVALS[0])]
+# Most trials list one command, and too few show what a margin over another is worth.
+MARGIN = weights_of({"margin": 1.5})
+OF_THE_PATH = tuple(name for name in MEASURES[: MEASURES.index(OF_RIVALS[0])] if name != "margin")
 FEWEST_TO_FIT = 20  # of each class
 _RIDGE = 1.5
 _ANY_SIGN = (

@@ -6,6 +6,7 @@ from kouling_host.calibration.hearing import Acceptance, values_of
 from kouling_host.calibration.near_misses import Edit
 from kouling_host.calibration.regression import (
     FEWEST_TO_FIT,
+    MARGIN,
     OF_RIVALS,
     OF_THE_PATH,
     fitted,
@@ -33,7 +34,7 @@ _OF_THE_LENGTH = (
     *(*in_both_passes(("mean GOP",)), *OF_RIVALS),
 )
 # Trials are mostly cut from sentences, so their pace and edges mislead about a word said alone.
-_NOT_OF_SHORT = ("log of a unit's duration", "noise", "margin")
+_NOT_OF_SHORT = ("log of a unit's duration", "noise")
 _WORD_WEIGHT = -3.0
 
 
@@ -49,9 +50,9 @@ def of_short_commands(
     sounds -= weights_of({"bias": threshold_for(strays @ sounds, allowed)})
     passing = right[right @ sounds >= 0]
     if not (lost_to_words and len(passing)):
-        return {OTHER_SOUNDS: sounds}
+        return {OTHER_SOUNDS: sounds + MARGIN}
     word = _losing(weights_of({ANOTHER_WORD: _WORD_WEIGHT}), passing, lost_to_words)
-    return {OTHER_SOUNDS: sounds, ANOTHER_WORD: word}
+    return {OTHER_SOUNDS: sounds + MARGIN, ANOTHER_WORD: word}
 
 
 def of_edits(found: list[Acceptance], passing: Floats) -> dict[str, Floats]:
@@ -67,7 +68,7 @@ def of_edits(found: list[Acceptance], passing: Floats) -> dict[str, Floats]:
             report(f"Too little speech to learn to refuse a command with a syllable {kind}")
             continue
         row = fitted(right, false, used, keeps_signs=False)
-        rows[kind.value] = _losing(row, kept, _LOST[kind])
+        rows[kind.value] = _losing(row, kept, _LOST[kind]) + MARGIN * (kind is Edit.CHANGED)
         if kind is Edit.ADDED:
             # Too few of those reach the confidence to fit a row of their own.
             rows["added at an end"] = _losing(_mirrored(row), kept, _LOST_AT_AN_END)

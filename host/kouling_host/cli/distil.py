@@ -36,7 +36,7 @@ def distil(
     ] = 10,
     later_epochs: Annotated[
         int, typer.Option(min=0, help="More such hours, in which only the two passes learn.")
-    ] = 10,
+    ] = 6,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     encoding: EncodingOption = DEFAULT_ENCODING,
     layout: LayoutOption = Layout.AUTO,

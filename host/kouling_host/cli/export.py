@@ -37,8 +37,8 @@ def export(
     from kouling_host.acoustic.model import load_model
     from kouling_host.export.agreement import agreement
     from kouling_host.export.cautions import cautions
-    from kouling_host.export.compiler import compile_bundle
-    from kouling_host.export.listing import listing
+    from kouling_host.export.compiler import assemble_bundle
+    from kouling_host.export.listing import listing, with_readings
     from kouling_host.export.search_graph import compile_graph
     from kouling_host.grammar import compile_commands
     from kouling_models.commands.file import read_commands
@@ -60,7 +60,8 @@ def export(
         show(line)
     for caution in cautions(compiled):
         tell(f"Warning: {caution}")
-    build = partial(compile_bundle, model, compiled, states=compile_graph(model, compiled.graph))
+    states = compile_graph(model, compiled.graph)
+    build = partial(assemble_bundle, model, with_readings(compiled), states)
     bundle = build(quantised=not full_precision, small=small, large=large)
     bundle.save(output)
     show(f"Wrote {output}: {output.stat().st_size / 1000:,.0f} kB")

@@ -12,7 +12,7 @@ from kouling_host.export.listing import with_readings
 from kouling_host.export.scoring import timing_for
 from kouling_host.export.search_graph import FIRST_SENONE_COLUMN, Columns, compile_graph
 from kouling_host.export.vocabulary import plain_states
-from kouling_host.grammar import CompiledCommands, WordGraph, compile_commands
+from kouling_host.grammar import compile_commands
 from kouling_host.lexicon.spellings import spellings_of
 from kouling_host.lexicon.units import UnitKind, is_english
 from kouling_models.commands.command_set import CommandSet
@@ -23,26 +23,30 @@ from kouling_models.formats.vocabulary import ENGLISH_WORDS, TONE_CHOICES, Vocab
 
 def compile_bundle(
     model: Model,
-    commands: CommandSet | CompiledCommands,
+    commands: CommandSet,
     *,
     quantised: bool = True,
     small: bool = False,
     large: bool = False,
-    words: WordGraph | None = None,
-    states: tuple[Graph, Columns] | None = None,
 ) -> Bundle:
-    """`small` leaves out any second pass, and `large` takes the teacher for it.
+    """`small` leaves out any second pass, and `large` takes the teacher for it."""
+    compiled = compile_commands(commands, model.inventory)
+    states, listed = compile_graph(model, compiled.graph), with_readings(compiled)
+    return assemble_bundle(model, listed, states, quantised=quantised, small=small, large=large)
 
-    `words` replaces the commands' own spelling, and `states` saves compiling it a second time.
-    """
-    model = model.with_teacher() if large else model
+
+def assemble_bundle(
+    model: Model,
+    commands: CommandSet,
+    states: tuple[Graph, Columns],
+    *,
+    quantised: bool = True,
+    small: bool = False,
+    large: bool = False,
+) -> Bundle:
+    """The same, for commands whose graph is compiled already."""
+    model, (graph, columns) = model.with_teacher() if large else model, states
     inventory, origin = model.inventory, model.provenance
-    if not (words and isinstance(commands, CommandSet)):
-        compiled = commands
-        if isinstance(compiled, CommandSet):
-            compiled = compile_commands(compiled, inventory)
-        commands, words = with_readings(compiled), compiled.graph
-    graph, columns = states or compile_graph(model, words)
     encoder = model.network.encoder if model.network else b""
     encoder = with_int8_products(encoder) if encoder and quantised else encoder
     second = None if small else model.second_pass

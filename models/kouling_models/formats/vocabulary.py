@@ -6,9 +6,6 @@ the number of a plain state times `TONE_CHOICES`, plus its tone or 0.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from functools import cached_property
-
-import numpy as np
 
 from kouling_models.arrays import Ints
 from kouling_models.formats.container import Arrays, prefixed, under
@@ -21,25 +18,12 @@ PAIRS, ENGLISH_WORDS = KINDS = "pairs", "English"  # the first are of Mandarin s
 class WordList:
     """Each word is cut in two, since far fewer halves differ than words do.
 
-    The halves lie in two trees, whose rows are a node's parent and its sound. Node 0 is the root,
-    and the parents are in rising order.
+    The halves lie in two trees, whose rows are a node's parent and its sound. Node 0 is the root.
     """
 
     beginnings: Ints  # (nodes, 2)
     endings: Ints  # (nodes, 2), from a word's last sound backwards
     words: Ints  # (2, words) a node of each tree
-
-    @cached_property
-    def levels(self) -> tuple[list[slice], list[slice]]:
-        """The nodes of each tree, by their depth."""
-        return _levels(self.beginnings[:, 0]), _levels(self.endings[:, 0])
-
-
-def _levels(parents: Ints) -> list[slice]:
-    levels = [slice(0, 1)]
-    while (start := levels[-1].stop) < len(parents):
-        levels.append(slice(start, int(np.searchsorted(parents, start))))
-    return levels[1:]
 
 
 def lists_to_arrays(lists: Mapping[str, WordList]) -> Arrays:

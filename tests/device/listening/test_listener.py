@@ -367,14 +367,16 @@ def test_an_outlet_that_switches_the_mode_leaves_the_statuses_in_order():
     assert modes == ["drive", "arm", "drive"]
 
 
+def hang(controller, entered, released, event):
+    """An outlet that holds on to a change of mode until the robot has been stopped."""
+    if getattr(event, "mode", None) == "arm":
+        entered.set()
+        wait_until(lambda: controller.ids[-1] == 0, "the link's own stop")
+        released.set()
+
+
 def test_an_outlet_that_hangs_on_another_thread_cannot_leave_the_robot_moving():
     recognizer, released = ScriptedRecognizer(TWO_MODES), threading.Event()
-
-    def hang(event):
-        if getattr(event, "mode", None) == "arm":
-            entered.set()
-            wait_until(lambda: controller.ids[-1] == 0, "the link's own stop")
-            released.set()
 
     def script():
         yield say(GO)
@@ -387,18 +389,14 @@ def test_an_outlet_that_hangs_on_another_thread_cannot_leave_the_robot_moving():
         RecordingController() as controller,
         connect(LinkSettings(controller.port), TWO_MODES, print) as robot,
     ):
-        Listener(recognizer, robot, print, [hang]).run(Source("script", script()))
+        Listener(recognizer, robot, print, [partial(hang, controller, entered, released)]).run(
+            Source("script", script())
+        )
         assert released.is_set()
 
 
 def test_an_outlet_that_hangs_on_the_controllers_request_cannot_leave_the_robot_moving():
     entered, released = threading.Event(), threading.Event()
-
-    def hang(event):
-        if getattr(event, "mode", None) == "arm":
-            entered.set()
-            wait_until(lambda: controller.ids[-1] == 0, "the link's own stop")
-            released.set()
 
     def script():
         yield say(GO)
@@ -410,7 +408,12 @@ def test_an_outlet_that_hangs_on_the_controllers_request_cannot_leave_the_robot_
         RecordingController(TWO_MODES.own_commands) as controller,
         connect(LinkSettings(controller.port), TWO_MODES, print) as robot,
     ):
-        listener = Listener(ScriptedRecognizer(TWO_MODES), robot, print, [hang])
+        listener = Listener(
+            ScriptedRecognizer(TWO_MODES),
+            robot,
+            print,
+            [partial(hang, controller, entered, released)],
+        )
         listener.run(Source("script", script()))
         assert released.is_set()
 

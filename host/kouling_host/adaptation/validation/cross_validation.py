@@ -19,9 +19,11 @@ from kouling_host.calibration.recalibration import recalibrated
 from kouling_host.evaluation.conditions import AS_RECORDED, Conditions
 from kouling_host.evaluation.judgement import Errors, Judgement, count_errors, errors_of
 from kouling_host.evaluation.trials import Decoding, run_folds
-from kouling_host.export.compiler import compile_bundle
-from kouling_host.grammar import WordGraph, compile_commands
+from kouling_host.export.compiler import assemble_bundle
+from kouling_host.export.search_graph import Columns, compile_graph
+from kouling_host.grammar import compile_commands
 from kouling_host.parallel import in_parallel, quietly
+from kouling_models.formats.graph import Graph
 from kouling_models.formats.manifest import Clip
 
 _LEAST_GAIN = 0.05  # nats a frame
@@ -73,22 +75,25 @@ class CrossValidation:
         commands = self.start.commands
         assert commands
         models = (recalibrated(model, self.rivals) for model in self.models)
-        build = partial(compile_bundle, small=small, large=large, words=self._words)
-        bundles = [build(model, commands) for model in models]
+        bundles = [
+            assemble_bundle(model, commands, self._states, small=small, large=large)
+            for model in models
+        ]
         heard_by = [(clip, bundles[self.folds[clip]]) for clip in clips]
         return count_errors(run_folds(heard_by, Decoding(), conditions), commands)
 
     @cached_property
-    def _words(self) -> WordGraph | None:
+    def _states(self) -> tuple[Graph, Columns]:
         """A list with amounts takes seconds to compile, and every fold's is the same."""
-        commands = self.start.commands
-        return compile_commands(commands, self.start.inventory).graph if commands else None
+        start = self.start
+        assert start.commands
+        return compile_graph(start, compile_commands(start.commands, start.inventory).graph)
 
     def finding(self, clips: Sequence[Clip]) -> HeldOutResult:
         commands = self.start.commands
         if not (commands and any(commands.match(clip.text) for clip in clips)):
             return HeldOutResult(self.gain, Errors(), Errors())
-        before = errors_of(compile_bundle(self.start, commands, words=self._words), clips)
+        before = errors_of(assemble_bundle(self.start, commands, self._states), clips)
         with quietly():  # any clip that cannot be read has just been reported
             return HeldOutResult(self.gain, before, self.errors(clips))
 

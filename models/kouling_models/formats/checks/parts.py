@@ -10,7 +10,7 @@ from kouling_models.formats.vocabulary import TONE_CHOICES, Vocabulary, WordList
 
 MAX_STATES = 100_000
 MAX_COLUMNS = 20_000
-_MOST_PLAIN_STATES, _MOST_HALVES, _MOST_WORDS, _LONGEST_HALF = 1000, 30_000, 200_000, 32
+_MOST_PLAIN_STATES, _MOST_HALVES, _MOST_WORDS = 1000, 30_000, 200_000
 # The pause after a command, in hops. Past it the decision would have no frame left to wait for.
 MAX_LOOKAHEAD = 21
 
@@ -76,7 +76,6 @@ def check_word_list(listed: WordList, plain_states: int) -> None:
     for tree, ends in zip((listed.beginnings, listed.endings), listed.words, strict=True):
         nodes, _ = check_array("a word list's tree", tree, (up_to(_MOST_HALVES), 2), WHOLE, 0)
         parents, sounds = tree.T
-        is_tree = (np.diff(parents) >= 0).all() and (parents[1:] < np.arange(1, nodes)).all()
         is_within = ends.max() < nodes and sounds.max() < plain_states * TONE_CHOICES
+        is_tree = parents[0] == 0 and (parents[1:] < np.arange(1, nodes)).all()
         require(is_tree and is_within, "a word list's tree is out of order")
-    require(max(map(len, listed.levels)) <= _LONGEST_HALF, "a word list has too long a word")
