@@ -47,14 +47,14 @@ def test_the_same_phrase_moves_when_it_is_listed(data):
     assert count_moved(bundle_of("中国上海"), phrases(data, "中国", "上海")) >= 20
 
 
-def test_a_word_of_the_dictionary_refuses_what_the_sounds_alone_would_pass(data):
-    bundle, clips = bundle_of("up", "down"), read_manifest(data / "en-commands/other.csv")
-    said = [clip.read() for clip in clips if clip.text == "off"][:40]
-    english_rows = bundle.second.confidence.english
-    rows = {name: row for name, row in english_rows.rivals.items() if name not in OF_SHORT}
-    confidence = replace(bundle.second.confidence, english=replace(english_rows, rivals=rows))
+def test_the_dictionary_refuses_words_whose_sounds_alone_would_pass(data):
+    bundle = bundle_of("up", "ride", "town", "less")
+    said = [np.pad(x, 2400) for word in ("right", "down", "left") for x in english(data, word)]
+    own = bundle.second.confidence.english
+    rows = {name: row for name, row in own.rivals.items() if name not in OF_SHORT}
+    confidence = replace(bundle.second.confidence, english=replace(own, rivals=rows))
     without = replace(bundle, second=replace(bundle.second, confidence=confidence))
-    assert count_moved(bundle, said) < 0.7 * count_moved(without, said)
+    assert count_moved(bundle, said) <= count_moved(without, said) - 4
     assert count_moved(bundle, [np.pad(x, 2400) for x in english(data, "up")]) >= 20
 
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from scipy.stats import norm
 
 from kouling_host.calibration.near_misses import Edit, difference, rival, words_of
-from kouling_host.calibration.regression import fit_weights, threshold_for
+from kouling_host.calibration.regression import fit_weights, quantile_slope, threshold_for
 from kouling_host.lexicon.units import UnitKind, spell
 from kouling_models.formats.confidence import MEASURES, weights_of
 
@@ -52,3 +53,10 @@ def test_weights_recover_the_odds_that_made_the_data():
 def test_a_threshold_passes_no_more_than_is_allowed(allowed):
     odds = np.random.default_rng(0).normal(size=50)
     assert allowed - 1 <= (odds >= threshold_for(odds, allowed)).sum() <= allowed
+
+
+def test_a_quantiles_slope_follows_a_spread_that_grows():
+    rng = np.random.default_rng(0)
+    along = rng.random(20_000)
+    odds = (1 + 2 * along) * rng.normal(size=len(along))
+    assert quantile_slope(odds, along, 0.05) == pytest.approx(2 * norm.ppf(0.05), abs=0.25)

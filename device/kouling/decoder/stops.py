@@ -18,7 +18,7 @@ from kouling_models.formats.graph import Graph
 
 _LONGEST_SECONDS = 4.0
 _LEAST_SCORE = 10.0  # of a candidate
-_DOUBTFUL, _FAR_BETTER = 3.0, 8.0  # in log-odds over the threshold, and in score
+_DOUBTFUL = 3.0  # log-odds over the threshold
 _DROWNED = (0.7, 0.95)  # in the measure of noise: from 9 dB above the sound around, to 1.5
 
 
@@ -118,9 +118,9 @@ class StopSpotter:
         return [] if is_doubtful and self._is_other_language(excerpt, match) else [stop]
 
     def _is_other_language(self, excerpt: Excerpt, match: Match) -> bool:
-        """Whether a movement in the other language fits far better, as 上海 may beside "stop"."""
+        """Whether a movement in the other language fits better, as 上海 may beside "stop"."""
         graph, is_english = self._bundle.movement_graph, match.graph.is_english[match.states[0]]
         if not (graph and (states := (graph.is_english != is_english) & ~graph.is_pause).any()):
             return False
         search = Search(graph).advance(excerpt.scores[: match.end - excerpt.start])
-        return search.best_in(states) > match.score + _FAR_BETTER
+        return search.best_in(states) > match.score

@@ -52,8 +52,8 @@ class ErrorRates:
 
 
 # Trial lists are cut from the very speech that is played to them, so real ones fare better.
-MANDARIN_RATES = ErrorRates(0.0024, 0.004, 4)
-ENGLISH_RATES = ErrorRates(0.015, 0.008, 5, lost_to_words=0.08)
+MANDARIN_RATES = ErrorRates(0.0022, 0.0027, 3)
+ENGLISH_RATES = ErrorRates(0.012, 0.008, 5, lost_to_words=0.05)
 GMM_RATES = ErrorRates(0.015, 0.02, 20)
 
 _CROWDED = 1.5  # log-odds

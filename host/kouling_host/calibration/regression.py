@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit
 
 from kouling_models.arrays import Bools, Floats
@@ -16,6 +16,7 @@ MARGIN = weights_of({"margin": 1.5})
 OF_THE_PATH = tuple(name for name in MEASURES[: MEASURES.index(OF_RIVALS[0])] if name != "margin")
 FEWEST_TO_FIT = 20  # of each class
 _RIDGE = 1.5
+_STEEPEST = 8.0
 _ANY_SIGN = (
     "bias",
     "log of the units",
@@ -53,3 +54,14 @@ def threshold_for(false_odds: Sequence[float] | Floats, allowed: float) -> float
     """The least log-odds that lets through no more than `allowed` of these."""
     ranked = sorted([*false_odds, LOWEST], reverse=True)
     return max(float(np.interp(allowed - 1, np.arange(len(ranked)), ranked)), LOWEST) + 1e-3
+
+
+def quantile_slope(odds: Floats, along: Floats, share: float) -> float:
+    """Of the falling line below which that share of `odds` lies throughout."""
+
+    def cost(slope: float) -> float:
+        rest = odds - slope * along
+        rest -= np.quantile(rest, share)
+        return float(rest @ (share - (rest < 0)))
+
+    return float(minimize_scalar(cost, bounds=(-_STEEPEST, 0)).x)

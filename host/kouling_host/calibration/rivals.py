@@ -10,12 +10,14 @@ from kouling_host.calibration.regression import (
     OF_RIVALS,
     OF_THE_PATH,
     fitted,
+    quantile_slope,
     threshold_for,
 )
 from kouling_host.parallel import report
 from kouling_models.arrays import Floats
 from kouling_models.formats.confidence import (
     ANOTHER_WORD,
+    ENGLISH,
     MEASURES,
     OF_LONGER,
     OTHER_SOUNDS,
@@ -26,15 +28,16 @@ from kouling_models.formats.confidence import (
 )
 
 # The share of right matches that a rival may cost.
-_LOST = {Edit.ADDED: 0.0125, Edit.DROPPED: 0.006, Edit.CHANGED: 0.03}
-_LOST_AT_AN_END = 0.005
+_LOST = {Edit.ADDED: 0.022, Edit.DROPPED: 0.007, Edit.CHANGED: 0.04}
+_LOST_AT_AN_END = 0.011
 # An accent lets every rival gain, which the mean fit of the sounds allows for.
 _OF_THE_LENGTH = (
     *("bias", "log of the units", "log of a unit's duration", "noise"),
     *(*in_both_passes(("mean GOP",)), *OF_RIVALS),
 )
-# Trials are mostly cut from sentences, so their pace and edges mislead about a word said alone.
+# Trials are mostly cut from sentences, and their pace and noise mislead about a word said alone.
 _NOT_OF_SHORT = ("log of a unit's duration", "noise")
+_NOISE = MEASURES.index("noise")
 _WORD_WEIGHT = -3.0
 
 
@@ -46,7 +49,10 @@ def of_short_commands(
     if min(len(right), len(strays)) < FEWEST_TO_FIT:
         return {}
     used = [ANOTHER_WORD, *(name for name in OF_THE_PATH if name not in _NOT_OF_SHORT)]
-    sounds = fitted(right, strays, used, keeps_signs=False)
+    # The other rivals tell an English accent from another word, and only blur Mandarin's.
+    sounds = fitted(
+        right, strays, [*used, *OF_RIVALS * bool(right[:, ENGLISH].mean() > 0.5)], keeps_signs=False
+    )
     sounds -= weights_of({"bias": threshold_for(strays @ sounds, allowed)})
     passing = right[right @ sounds >= 0]
     if not (lost_to_words and len(passing)):
@@ -57,7 +63,8 @@ def of_short_commands(
 
 def of_edits(found: list[Acceptance], passing: Floats) -> dict[str, Floats]:
     """`passing` are the right matches whose sounds fit well enough."""
-    rows, alone = {}, [own for own in found if not own.in_talk]
+    rows: dict[str, Floats] = {}
+    alone = [own for own in found if not own.in_talk]
     for kind in Edit:
         own = [one for one in alone if not (kind in OF_LONGER and one.measures[SHORT])]
         kept = passing[passing[:, SHORT] == 0] if kind in OF_LONGER else passing
@@ -76,7 +83,11 @@ def of_edits(found: list[Acceptance], passing: Floats) -> dict[str, Floats]:
 
 
 def _losing(row: Floats, right: Floats, share: float) -> Floats:
-    return row - weights_of({"bias": float(np.quantile(right @ row, share))})
+    """A row that weighs the noise loses that share at every level, and so asks more in quiet."""
+    odds, noise = right @ row, right[:, _NOISE] * bool(row[_NOISE])
+    slope = quantile_slope(odds, noise, share) if noise.any() else 0.0
+    bias = float(np.quantile(odds - slope * noise, share))
+    return row - weights_of({"bias": bias, "noise": slope})
 
 
 def _mirrored(row: Floats) -> Floats:
