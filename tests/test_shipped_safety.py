@@ -86,6 +86,20 @@ def test_talk_just_before_refuses_near_misses_sooner_than_commands(data):
     assert moved(right, 0.4) >= 0.7 * moved(right, 2) > 12
 
 
+def test_a_movement_no_louder_than_the_noise_needs_more(data, monkeypatch):
+    bundle, rng = bundle_of("中国上海"), np.random.default_rng(0)
+    sounds = [x + rng.normal(0, 1.5 * x.std(), len(x)) for x in phrases(data, "中国", "上海")]
+
+    def thresholds():
+        results = (recognize_clip(bundle, samples).nearest for samples in sounds)
+        return np.array([own.threshold if own and own.candidate else 0 for own in results])
+
+    drowned = thresholds()
+    monkeypatch.setattr("kouling.decoder.movements.DROWNED", (2, 2))
+    assert (drowned > thresholds()).any()
+    assert (drowned >= thresholds()).all()
+
+
 def test_a_stop_with_a_word_after_it_stops(data):
     assert count_stops(bundle_of("上海", "识别", stop="上海"), phrases(data, "上海", "识别")) >= 23
     assert count_stops(bundle_of("上海", stop="上海"), phrases(data, "上海", "识别")) >= 22

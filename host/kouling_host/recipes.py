@@ -121,7 +121,7 @@ def _gmm_model(clips: Sequence[Clip], kind: UnitKind, plan: TrainingPlan) -> Mod
     model = with_speaker_space(model, data)
     model = with_sat(model, data) if plan.sat else model
     model = with_cat(model, data, groups) if groups else model
-    lists = 48 if hmms.inventory.kind is UnitKind.WORD else 16  # a list of words holds no talk
+    lists = 48 if hmms.inventory.kind is UnitKind.WORD else 12  # a list of words holds no talk
     return calibrate(model, Recordings(data, hmms.inventory, OwnSounds()), lists, plan.seed)
 
 

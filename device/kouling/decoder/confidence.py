@@ -20,6 +20,7 @@ from kouling_models.formats.confidence import (
 from kouling_models.formats.graph import CERTAIN, ENGLISH_SHARE, FILLER, Graph
 from kouling_models.front_end.features import HOP
 
+DROWNED = (0.7, 0.95)  # in the measure of noise: from 9 dB above the sound around, to 1.5
 _LEAST_PROBABILITY = 1e-3
 _CLEAN_DB = 30.0
 _SLIGHT_GAIN = 8.0  # in score; larger gains count by their logarithm

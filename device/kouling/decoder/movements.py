@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from kouling.decoder.confidence import measures_in, with_rivals
+from kouling.decoder.confidence import DROWNED, measures_in, noise_beside, with_rivals
 from kouling.decoder.endpoint import LONGEST_INNER_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS
 from kouling.decoder.history import Excerpt
 from kouling.decoder.search import WIDEST_MARGIN, Match, Search
@@ -33,8 +33,10 @@ def judge_movement(
     verdict = Verdict(match.start, match.end, None, command, match, values, odds, threshold, slots)
     if _is_broken(excerpt, match):
         return replace(verdict, rejected=Reason.LONG_PAUSE)
-    if odds < threshold:
-        return replace(verdict, rejected=Reason.LOW_CONFIDENCE)
+    # A swell in a crowd's noise has pauses around it too, and no rival fits it any better.
+    is_drowned = max(noise_beside(excerpt, match)) >= DROWNED[1]
+    if odds < (least := threshold + (is_drowned and not is_crowded) * thresholds.crowded):
+        return replace(verdict, rejected=Reason.LOW_CONFIDENCE, threshold=least)
     if excerpt.is_screening:
         return verdict
     if margins[NONE] < thresholds.tie:

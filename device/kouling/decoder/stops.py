@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from kouling.decoder.confidence import measures_in, noise_beside
+from kouling.decoder.confidence import DROWNED, measures_in, noise_beside
 from kouling.decoder.endpoint import frames_to_wait
 from kouling.decoder.history import LEAD_IN_SECONDS, Excerpt, History
 from kouling.decoder.search import Match, Search
@@ -19,7 +19,6 @@ from kouling_models.formats.graph import Graph
 _LONGEST_SECONDS = 4.0
 _LEAST_SCORE = 10.0  # of a candidate
 _DOUBTFUL = 3.0  # log-odds over the threshold
-_DROWNED = (0.7, 0.95)  # in the measure of noise: from 9 dB above the sound around, to 1.5
 
 
 def judge_stop(
@@ -37,7 +36,7 @@ def judge_stop(
         speech = (excerpt.speech_before(match.start, since=since), excerpt.speech_after(match.end))
         is_spoken = np.greater(speech, excerpt.stray_seconds)
         # The lower threshold is for a word that stands out; a swell in a noise has pauses too.
-        drowned = np.interp(noise_beside(excerpt, match), _DROWNED, (0, 1))
+        drowned = np.interp(noise_beside(excerpt, match), DROWNED, (0, 1))
         values[CROWDING] = np.maximum(is_spoken, drowned).mean()
     odds, own = excerpt.confidence.of_stop(values)
     usual = own.stop_alone + float(values[CROWDING]) * (own.stop_in_speech - own.stop_alone)
