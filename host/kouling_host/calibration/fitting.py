@@ -56,6 +56,7 @@ MANDARIN_RATES = ErrorRates(0.0022, 0.0027, 3)
 ENGLISH_RATES = ErrorRates(0.012, 0.008, 5, lost_to_words=0.05)
 GMM_RATES = ErrorRates(0.015, 0.02, 20)
 
+_THRESHOLD = -0.85  # of a movement, so that a confidence of 0.3 just passes in every model
 _CROWDED = 1.5  # log-odds
 _VALUES_MISSED = 0.01
 _STRAYS_A_SAYING = 0.35  # that should pass, out of the phrases drawn for it
@@ -153,9 +154,9 @@ def _confidence(model: Model, hear: Hearing, trials: Trials) -> Confidence:
     stop_weights, alone, amid = _for_stops(hear, weights, trials.stops, rates)
     value = min(movement, float(np.quantile(right @ weights, _VALUES_MISSED)))
     return Confidence(
-        weights + MARGIN,
-        Thresholds(movement, amid, alone, value, tie, _CROWDED),
-        rivals={name: row + weights_of({"bias": movement}) for name, row in rivals.items()},
+        weights + MARGIN + weights_of({"bias": _THRESHOLD - movement}),
+        Thresholds(_THRESHOLD, amid, alone, value + _THRESHOLD - movement, tie, _CROWDED),
+        rivals={name: row + weights_of({"bias": _THRESHOLD}) for name, row in rivals.items()},
         stops=stop_weights,
     )
 
