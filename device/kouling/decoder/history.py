@@ -44,7 +44,7 @@ class Excerpt:
 
     def slack(self, is_stop: bool = False) -> float:
         """In log-odds. Stops are sought amid all speech, and each second pass is dear."""
-        return self.is_screening * (3.0 if is_stop else 6.0)
+        return self.is_screening * (3.0 if is_stop else 4.0)
 
     @cached_property
     def scores(self) -> Floats:

@@ -19,6 +19,7 @@ from kouling_models.formats.graph import NEGATION, UNLISTED
 SHORTEST_SPEECH_SECONDS = 0.15
 MOST_IN_A_ROW = 4
 _LONGEST_ROW = MOST_IN_A_ROW + 2  # that is traced
+_NEAR_WIN = 6.0  # in score
 _LATEST_SECONDS = 1.0  # after its end, for a command that noise held up
 
 
@@ -104,7 +105,7 @@ class UtteranceJudge:
             is_heard = match.command == UNLISTED and self._is_plausible(excerpt, match)
             verdict = Verdict(*match.span, Reason.UNLISTED if is_heard else Reason.NO_MATCH)
             # A near win for a sentence that is not listed may go the other way in both passes.
-            if search.margin_over_listed(match, room[1]) < excerpt.slack():
+            if search.margin_over_listed(match, room[1]) < _NEAR_WIN * excerpt.is_screening:
                 verdict = replace(verdict, threshold=thresholds.movement - excerpt.slack())
             return replace(verdict, log_odds=odds)
         command, sensitivity = self._command(match), self._sensitivity
